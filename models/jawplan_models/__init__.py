@@ -1,0 +1,1 @@
+"""Networks, registration, shape models and elasticity: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Plan jaw surgery and predict the face."""

@@ -1,0 +1,1 @@
+"""Surfaces, solids and rigid transforms, in millimetres."""

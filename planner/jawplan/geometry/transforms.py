@@ -1,0 +1,32 @@
+"""4 x 4 transforms acting on rows of points."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+def transform_points(matrix: np.ndarray, points: ArrayLike) -> np.ndarray:
+    return np.asarray(points) @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+def affine(linear: ArrayLike, offset: ArrayLike = (0.0, 0.0, 0.0)) -> np.ndarray:
+    matrix = np.eye(4)
+    matrix[:3, :3] = linear
+    matrix[:3, 3] = offset
+    return matrix
+
+
+def about(pivot: np.ndarray, rotation: np.ndarray) -> np.ndarray:
+    """The 3 x 3 `rotation`, made to leave `pivot` in place."""
+    return affine(rotation, pivot - rotation @ pivot)
+
+
+def unit(vectors: ArrayLike) -> np.ndarray:
+    """Vectors along the last axis scaled to length one; a zero vector stays zero."""
+    array = np.asarray(vectors)
+    return array / np.maximum(np.linalg.norm(array, axis=-1, keepdims=True), 1e-12)
+
+
+def smoothstep(values: ArrayLike, start: float, end: float) -> np.ndarray:
+    """0 at `start`, 1 at `end` (which may be the smaller), flat at and beyond both."""
+    t = np.clip((np.asarray(values) - start) / (end - start), 0.0, 1.0)
+    return t * t * (3 - 2 * t)

@@ -1,0 +1,7 @@
+"""What ships with jawplan: the head model, network weights, icons and credits."""
+
+from pathlib import Path
+
+FOLDER = Path(__file__).parent
+HEAD_MODEL = FOLDER / "head_model" / "head.safetensors"
+RESPONSE_WEIGHTS = FOLDER / "weights" / "response.safetensors"
