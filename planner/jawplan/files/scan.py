@@ -63,7 +63,7 @@ def is_scan(path: Path | str) -> bool:
 def read_scan(path: Path | str, series: str | None = None, progress: Progress = silent) -> sitk.Image:
     """A scalar 3D image in LPS millimetres, its axes the nearest to left, back and up. By default, the best series."""
     path = Path(path)
-    with reading(path, "a scan"):
+    with reading(path, "a scan"), np.errstate(all="ignore"):
         if is_volume_file(path):
             image, notes = read_volume_file(path, progress)
         else:

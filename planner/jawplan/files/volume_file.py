@@ -1,33 +1,97 @@
 """Scans and label maps that come as one file: NIfTI, NRRD and MetaImage."""
 
+import gzip
+import io
+import math
+import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 
 from jawplan.files.refusals import Unusable, check_voxels
-from jawplan.progress import Progress
+from jawplan.files.volumes import metaimage, nifti, nrrd
+from jawplan.files.volumes.layout import FROM_DICOM, Layout, no_spacing, not_one_volume
+from jawplan.files.voxel_grid import UNMEASURED, Stack, placed, stacked
+from jawplan.geometry.transforms import unit
+from jawplan.progress import Progress, portion
 
-READERS = {
-    ".nii": "NiftiImageIO",
-    ".nii.gz": "NiftiImageIO",
-    ".nrrd": "NrrdImageIO",
-    ".nhdr": "NrrdImageIO",
-    ".mha": "MetaImageIO",
-    ".mhd": "MetaImageIO",
-}
+FORMATS = {".nii": nifti, ".nii.gz": nifti, ".nrrd": nrrd, ".nhdr": nrrd, ".mha": metaimage, ".mhd": metaimage}
+BEST_DEFLATE_RATIO = 1032
+RIGHT_ANGLE_COSINE = 1e-3
+MOST_LABELS = 128
 
 
 def is_volume_file(path: Path) -> bool:
-    return path.name.lower().endswith(tuple(READERS)) and not path.is_dir()
+    return path.name.lower().endswith(tuple(FORMATS)) and not path.is_dir()
 
 
 def read_volume_file(path: Path, progress: Progress) -> tuple[sitk.Image, list[str]]:
-    reader = sitk.ImageFileReader()
-    reader.SetImageIO(next(name for ending, name in READERS.items() if path.name.lower().endswith(ending)))
-    reader.SetFileName(str(path))
-    reader.ReadImageInformation()
-    check_voxels(reader.GetSize())
-    if reader.GetDimension() != 3 or reader.GetNumberOfComponents() != 1 or np.min(reader.GetSize()) < 2:
-        raise Unusable("is not one grey volume", "export the CT or the label map alone")
-    return reader.Execute(), []
+    """The image, and notes on what was corrected."""
+    layout = next(kind for ending, kind in FORMATS.items() if path.name.lower().endswith(ending)).read_layout(path)
+    if len(layout.size) < 3 or min(layout.size[:3]) < 2 or math.prod(layout.size[3:]) != 1:
+        raise not_one_volume()
+    check_voxels(layout.size)
+    order, stack = _stack(layout)
+    stack.check()
+    image = stacked(enumerate(_slices(layout)), layout.size[:3], portion(progress, 0.0, 0.8))
+    if order != [0, 1, 2]:
+        image = sitk.PermuteAxes(image, order)
+    return placed(image, stack, portion(progress, 0.8, 1.0), stack.is_sheared and _are_labels(image)), stack.notes
+
+
+def _stack(layout: Layout) -> tuple[list[int], Stack]:
+    """The file's axes, ordered so that the first two are at right angles, and the slices that those two span."""
+    steps, origin = np.asarray_chkfinite(layout.lps_from_index.T[:3]), np.asarray_chkfinite(layout.lps_from_index.T[3])
+    lengths, directions = np.linalg.norm(steps, axis=1), unit(steps)
+    if not lengths.all():
+        raise no_spacing()
+    for order in ([0, 1, 2], [1, 2, 0], [2, 0, 1]):
+        along, down, across = directions[order]
+        normal = unit(np.cross(along, down))
+        if abs(along @ down) < RIGHT_ANGLE_COSINE and abs(normal @ across) > 0.5:
+            axes = np.stack([along, np.cross(normal, along), normal * np.sign(normal @ across)], axis=1)
+            first, second, third = order
+            positions = origin + np.outer(np.arange(layout.size[third]), steps[third])
+            size = (layout.size[first], layout.size[second])
+            return order, Stack(axes, (lengths[first], lengths[second]), size, positions)
+    raise Unusable("has axes that are skewed in a way that no scanner makes", FROM_DICOM)
+
+
+def _slices(layout: Layout) -> Iterator[np.ndarray]:
+    columns, rows, count = layout.size[:3]
+    length, on_disk = columns * rows * layout.dtype.itemsize, layout.file.stat().st_size
+    if count * length > (on_disk - max(layout.start, 0)) * (BEST_DEFLATE_RATIO if layout.compression else 1):
+        raise Unusable("is cut short: some of its voxels are missing")
+    with layout.file.open("rb") as file:
+        file.seek(layout.start if layout.start >= 0 else on_disk - count * length)
+        stream = _unpacked(file, layout, count * length)
+        stream.seek(layout.skip, io.SEEK_CUR)
+        for _ in range(count):
+            yield _values(np.frombuffer(stream.read(length), layout.dtype).reshape(rows, columns), layout)
+        # Reaching the end is what checks a gzip's checksum. Whole slices to spare mean that the size is wrong.
+        if len(stream.read(length)) == length:
+            raise ValueError("more voxels than the header announces")
+
+
+def _unpacked(file: io.BufferedReader, layout: Layout, length: int) -> io.BufferedIOBase:
+    if layout.compression != "zlib":
+        return gzip.GzipFile(fileobj=file) if layout.compression else file
+    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
+    voxels = inflater.decompress(file.read(), length + 1)
+    if not inflater.eof:
+        raise ValueError("the compressed voxels don't end where they should")
+    return io.BytesIO(voxels)
+
+
+def _values(stored: np.ndarray, layout: Layout) -> np.ndarray:
+    if stored.dtype.kind != "f" and (layout.slope, layout.intercept) == (1, 0):
+        return stored.astype(stored.dtype.newbyteorder("="), copy=False)
+    values = stored.astype(np.float32) * layout.slope + layout.intercept
+    return np.nan_to_num(values, copy=False, nan=UNMEASURED, posinf=UNMEASURED, neginf=UNMEASURED)
+
+
+def _are_labels(image: sitk.Image) -> bool:
+    present = np.unique(sitk.GetArrayViewFromImage(image)[::3, ::3, ::3])
+    return bool(len(present) <= MOST_LABELS and present[0] == 0 and (present % 1 == 0).all())

@@ -1,5 +1,6 @@
-"""Puts slices that are tilted or unevenly spaced on a rectangular grid, each where it was measured."""
+"""Puts slices on a rectangular grid, each where it was measured, even if they are tilted or unevenly spaced."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,9 @@ UNMEASURED = -3024
 """The value of voxels that the scanner did not measure."""
 POSITION_TOLERANCE = 0.1
 """How far from its place on the grid a slice may be and still count as there, in voxels."""
+ROUNDING_MM = 0.06
+"""Some scanners write positions to a tenth of a millimetre."""
+PIXEL_RANGE_MM = (0.01, 20.0)
 LONGEST_GAP = 30.0
 """In millimetres. Nothing can be said of the anatomy across more."""
 
@@ -45,7 +49,8 @@ class Stack:
     @property
     def is_even(self) -> bool:
         even = np.linspace(0, self.depths[-1], len(self.depths))
-        return bool(np.abs(self.depths - even).max() <= POSITION_TOLERANCE * even[1])
+        tolerance = np.clip(ROUNDING_MM, POSITION_TOLERANCE * even[1], 3 * POSITION_TOLERANCE * even[1])
+        return bool(np.abs(self.depths - even).max() <= tolerance)
 
     @property
     def grid_depths(self) -> np.ndarray:
@@ -62,6 +67,9 @@ class Stack:
     def check(self) -> None:
         """Refuses, before any pixel is read, what can't be put on a grid."""
         check_voxels([*self.size, len(self.positions)])
+        for length in self.pixel:
+            if not PIXEL_RANGE_MM[0] <= length <= PIXEL_RANGE_MM[1]:
+                raise Unusable(f"records a voxel size of {length:g} mm, which no head scan has")
         if (gap := np.diff(self.depths).max()) > LONGEST_GAP:
             raise Unusable(f"has no slices over a stretch of {gap:.0f} mm", "export the whole series again")
         check_voxels(self.grid_size)
@@ -86,6 +94,22 @@ class Stack:
         return notes
 
 
+def stacked(slices: Iterable[tuple[int, np.ndarray]], size: Sequence[int], progress: Progress) -> sitk.Image:
+    """An image filled in place from numbered (rows, columns) slices, so that a large scan is never held twice."""
+    image, dtype = None, np.dtype(np.uint8)
+    for done, (index, values) in enumerate(slices):
+        progress(done / size[2], "Reading the slices")
+        values = _narrowed(values)
+        needed = np.promote_types(dtype, values.dtype)
+        if image is None:
+            image = _blank(size, needed)
+        elif needed != dtype:
+            image = sitk.Cast(image, sitk.sitkFloat32)
+        dtype = needed
+        _set_slice(image, index, values.astype(dtype, copy=False))
+    return image
+
+
 def placed(slices: sitk.Image, stack: Stack, progress: Progress, are_labels: bool = False) -> sitk.Image:
     """`slices`, whose own geometry is ignored, in the geometry of `stack`. Labels are moved but never blended."""
     corner = stack.shifts.min(axis=0) * stack.is_sheared
@@ -96,19 +120,31 @@ def placed(slices: sitk.Image, stack: Stack, progress: Progress, are_labels: boo
     return image
 
 
-def set_slice(image: sitk.Image, index: int, values: np.ndarray) -> None:
-    """Fills an image in place, so that a large scan is never held twice."""
+def _set_slice(image: sitk.Image, index: int, values: np.ndarray) -> None:
     image[:, :, index : index + 1] = sitk.GetImageFromArray(values[None])
+
+
+def _blank(size: Sequence[int], dtype: np.dtype) -> sitk.Image:
+    return sitk.Image(list(size), sitk.GetImageFromArray(np.zeros((1, 1), dtype)).GetPixelID())
+
+
+def _narrowed(values: np.ndarray) -> np.ndarray:
+    """Bytes stay bytes; other values become 16-bit integers if that loses nothing, and 32-bit floats if it would."""
+    if values.dtype in (np.uint8, np.int16):
+        return values
+    with np.errstate(invalid="ignore"):
+        whole = values.astype(np.int16)
+    return whole if np.array_equal(whole, values) else values.astype(np.float32, copy=False)
 
 
 def _resampled(slices: sitk.Image, stack: Stack, progress: Progress, are_labels: bool) -> sitk.Image:
     source = sitk.GetArrayViewFromImage(slices)
     dtype = source.dtype if are_labels or source.dtype == np.int16 else np.dtype(np.float32)
     columns, rows, count = stack.grid_size
-    image = sitk.Image([columns, rows, count], sitk.GetImageFromArray(np.zeros((1, 1), dtype)).GetPixelID())
+    image = _blank(stack.grid_size, dtype)
     shifts = (stack.shifts - stack.shifts.min(axis=0)) * stack.is_sheared
     between = np.arange(count) if stack.is_even else np.interp(stack.grid_depths, stack.depths, np.arange(len(source)))
-    for index, place in enumerate(between):
+    for index, place in enumerate(between.tolist()):
         progress(index / count, "Resampling the slices")
         total, weight = np.zeros((2, rows + 1, columns + 1), np.float32)
         for number, share in _neighbours(place, are_labels):
@@ -121,7 +157,7 @@ def _resampled(slices: sitk.Image, stack: Stack, progress: Progress, are_labels:
                     weight[window] += share * column_share * row_share * measured
         # Dividing by the measured share keeps padding from darkening its neighbours.
         plane = np.where(weight >= 0.5, total / np.maximum(weight, 0.5), 0 if are_labels else UNMEASURED)[:-1, :-1]
-        set_slice(image, index, (plane if dtype.kind == "f" else np.rint(plane)).astype(dtype))
+        _set_slice(image, index, (plane if dtype.kind == "f" else np.rint(plane)).astype(dtype))
     return image
 
 

@@ -1,1 +1,1 @@
-"""From a folder, zip or file of DICOM to one volume: `sources`, `headers`, `series`, `pixels`, `volume`."""
+"""From a folder, zip or file of DICOM to one volume: sources, headers, series, pixels, decoder, volume."""

@@ -83,12 +83,12 @@ def read_slices(name: str, file: IO[bytes]) -> list[Slice]:
     file.seek(0)
     series = None
     try:
-        header = pydicom.dcmread(file, stop_before_pixels=True, force=True)  # type: ignore[arg-type]
-        series = _hashed(header, "SeriesInstanceUID")
+        header = pydicom.dcmread(file, stop_before_pixels=True, force=True)
+        series = _hashed(header, "SeriesInstanceUID") if "SeriesInstanceUID" in header else None
         kind = header.file_meta.get("MediaStorageSOPClassUID") or header.get("SOPClassUID")
         if "Rows" not in header and (start[128:] != b"DICM" or (kind and "Image Storage" not in kind.name)):
             return []
-        return _slices(name, header, series)
+        return _slices(name, header, series or "")
     except Unusable:
         raise
     except Exception:

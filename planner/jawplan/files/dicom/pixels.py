@@ -1,16 +1,15 @@
 """Decodes a file's frames to their stored values, one at a time."""
 
-import tempfile
+import io
 from collections.abc import Iterator
-from pathlib import Path
 from typing import IO
 
 import numpy as np
 import pydicom
-import SimpleITK as sitk
 from pydicom import Dataset, FileMetaDataset, uid
 from pydicom.encaps import encapsulate, generate_frames
 
+from jawplan.files.dicom.decoder import Decoder
 from jawplan.files.refusals import Unusable
 
 PIXEL_DATA_TAGS = (b"\xe0\x7f\x10\x00", b"\x7f\xe0\x00\x10")
@@ -18,16 +17,16 @@ PIXEL_FORMAT = ("Rows", "Columns", "BitsAllocated", "BitsStored", "HighBit", "Pi
 JPEG_FAMILY = {*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, *uid.JPEG2000TransferSyntaxes}
 
 
-def stored_frames(file: IO[bytes], wanted: list[int]) -> Iterator[np.ndarray]:
+def stored_frames(file: IO[bytes], wanted: list[int], decoder: Decoder) -> Iterator[np.ndarray]:
     """(rows, columns) for each of the `wanted` frame numbers, which ascend."""
-    header = pydicom.dcmread(file, stop_before_pixels=True, force=True)  # type: ignore[arg-type]
+    header = pydicom.dcmread(file, stop_before_pixels=True, force=True)
     syntax = header.file_meta.get("TransferSyntaxUID")
     if syntax == uid.DeflatedExplicitVRLittleEndian:
         file.seek(0)
-        whole = pydicom.dcmread(file).pixel_array  # type: ignore[arg-type]
+        whole = pydicom.dcmread(file).pixel_array
         yield from whole.reshape(-1, header.Rows, header.Columns)[wanted]
     elif syntax in JPEG_FAMILY or syntax == uid.RLELossless:
-        yield from _compressed_frames(file, header, wanted)
+        yield from _compressed_frames(file, header, wanted, decoder)
     elif syntax is None or syntax in uid.UncompressedTransferSyntaxes:
         yield from _native_frames(file, header, wanted)
     else:
@@ -62,16 +61,16 @@ def _stored_bits(values: np.ndarray, header: Dataset) -> np.ndarray:
     return (values << spare) >> spare if spare > 0 else values
 
 
-def _compressed_frames(file: IO[bytes], header: Dataset, wanted: list[int]) -> Iterator[np.ndarray]:
+def _compressed_frames(file: IO[bytes], header: Dataset, wanted: list[int], decoder: Decoder) -> Iterator[np.ndarray]:
     _enter_pixel_data(file)
-    frames = enumerate(generate_frames(file, number_of_frames=int(header.get("NumberOfFrames") or 1)))  # type: ignore[arg-type]
+    frames = enumerate(generate_frames(file, number_of_frames=int(header.get("NumberOfFrames") or 1)))
     for frame in wanted:
         encoded = next(data for number, data in frames if number == frame)
-        yield _stored_bits(_decoded(encoded, header), header)
+        yield _stored_bits(decoder.decode(_alone(encoded, header)).reshape(header.Rows, header.Columns), header)
 
 
-def _decoded(encoded: bytes, header: Dataset) -> np.ndarray:
-    """SimpleITK reads only from disk. It is given the frame alone: no identifiers, and nothing to rescale or invert."""
+def _alone(encoded: bytes, header: Dataset) -> bytes:
+    """The frame as a file of its own, with no identifiers and nothing for SimpleITK to rescale or invert."""
     bare = Dataset()
     bare.file_meta = FileMetaDataset()
     bare.file_meta.TransferSyntaxUID = header.file_meta.TransferSyntaxUID
@@ -80,7 +79,5 @@ def _decoded(encoded: bytes, header: Dataset) -> np.ndarray:
     for keyword in PIXEL_FORMAT:
         setattr(bare, keyword, header[keyword].value)
     bare.add_new("PixelData", "OB", encapsulate([encoded]))
-    with tempfile.TemporaryDirectory() as folder:
-        bare.save_as(path := Path(folder, "frame.dcm"), enforce_file_format=True)
-        image = sitk.ReadImage(str(path), imageIO="GDCMImageIO")
-    return sitk.GetArrayFromImage(image).reshape(header.Rows, header.Columns)
+    bare.save_as(file := io.BytesIO(), enforce_file_format=True)
+    return file.getvalue()

@@ -49,7 +49,11 @@ def opened(path: Path) -> Iterator[Source]:
 def _on_disk(folder: Path, paths: Iterator[Path]) -> Source:
     found = sorted(islice(paths, MAX_FILES + 1))
     _check_count(len(found))
-    return Source({str(path.relative_to(folder)): partial(path.open, "rb") for path in found if path.is_file()})
+    return Source({str(path.relative_to(folder)): partial(_open, path) for path in found if path.is_file()})
+
+
+def _open(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def _in_zip(archive: zipfile.ZipFile) -> Source:

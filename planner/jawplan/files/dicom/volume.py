@@ -7,30 +7,26 @@ from pathlib import PurePath
 import numpy as np
 import SimpleITK as sitk
 
+from jawplan.files.dicom.decoder import Decoder
 from jawplan.files.dicom.headers import Slice
 from jawplan.files.dicom.pixels import stored_frames
 from jawplan.files.dicom.series import Survey, Volume
 from jawplan.files.dicom.sources import Source
 from jawplan.files.refusals import Unusable
-from jawplan.files.voxel_grid import UNMEASURED, placed, set_slice
+from jawplan.files.voxel_grid import UNMEASURED, placed, stacked
 from jawplan.progress import Progress, portion
 
 
 def read_volume(source: Source, found: Survey, volume: Volume, progress: Progress) -> sitk.Image:
-    """16-bit integers where the values allow, otherwise 32-bit floats."""
     for name, series in found.damaged.items():
-        if series == volume.slices[0].series:
+        # A file too damaged to name its series is taken to be the one missing from a gap.
+        if series == volume.slices[0].series or (series is None and not volume.stack.is_even):
             raise _damaged_slice(source, name)
     volume.stack.check()
     invert = _is_inverted(source, volume)
-    is_whole = all(each.slope.is_integer() and each.intercept.is_integer() for each in volume.slices)
-    image = sitk.Image([*volume.stack.size, len(volume.slices)], sitk.sitkInt16 if is_whole else sitk.sitkFloat32)
-    for done, (index, stored) in enumerate(_stored_slices(source, volume.slices)):
-        progress(0.8 * done / len(volume.slices), "Reading the slices")
-        values = _rescaled(stored, volume.slices[index], invert)
-        if is_whole and not -(2**15) <= values.min() <= values.max() < 2**15:
-            image, is_whole = sitk.Cast(image, sitk.sitkFloat32), False
-        set_slice(image, index, values.astype(np.int16) if is_whole else values)
+    stored = _stored_slices(source, volume.slices)
+    rescaled = ((index, _rescaled(values, volume.slices[index], invert)) for index, values in stored)
+    image = stacked(rescaled, [*volume.stack.size, len(volume.slices)], portion(progress, 0.0, 0.8))
     return placed(image, volume.stack, portion(progress, 0.8, 1.0))
 
 
@@ -70,16 +66,17 @@ def _stored_slices(source: Source, slices: list[Slice]) -> Iterator[tuple[int, n
     by_file: dict[str, dict[int, int]] = defaultdict(dict)
     for index, each in enumerate(slices):
         by_file[each.file][each.frame] = index
-    for name, indices in by_file.items():
-        frames = sorted(indices)
-        try:
-            with source.files[name]() as file:
-                for frame, stored in zip(frames, stored_frames(file, frames), strict=True):
-                    yield indices[frame], stored
-        except (Unusable, MemoryError):
-            raise
-        except Exception:
-            raise _damaged_slice(source, name) from None
+    with Decoder() as decoder:
+        for name, indices in by_file.items():
+            frames = sorted(indices)
+            try:
+                with source.files[name]() as file:
+                    for frame, stored in zip(frames, stored_frames(file, frames, decoder), strict=True):
+                        yield indices[frame], stored
+            except (Unusable, MemoryError):
+                raise
+            except Exception:
+                raise _damaged_slice(source, name) from None
 
 
 def _stored_middle(source: Source, volume: Volume) -> np.ndarray:

@@ -15,7 +15,7 @@ def welded(vertices: np.ndarray, faces: np.ndarray) -> Surface:
     faces = faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
     lowest_first = np.take_along_axis(faces, (faces.argmin(axis=1)[:, None] + np.arange(3)) % 3, axis=1)
     surface = Surface(vertices[is_first], faces[_first_equal_row(lowest_first) == np.arange(len(faces))])
-    keep = surface.face_vectors.any(axis=1)
+    keep = surface.face_areas > 0
     if not keep.all():
         # A face without area that has a neighbour on every side holds a closed surface together.
         keep |= np.bincount(np.concatenate(neighbouring_edges(surface)) // 3, minlength=len(keep)) == 3

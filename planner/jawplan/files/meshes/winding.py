@@ -11,6 +11,9 @@ from jawplan.geometry.transforms import unit
 FLAT = 1e-3
 """Volume over area to the power 1.5 (0.09 for a sphere) below which a loose piece has no inside to speak of."""
 PROBES_PER_PIECE = 32
+GRID_CELLS = 32
+SURROUNDED = 0.4
+"""Less than a half, because a skin that is cut open at the neck and crown still surrounds its airways."""
 
 
 def wound_outward(surface: Surface) -> Surface:
@@ -69,7 +72,7 @@ def _disagreeing(surface: Surface) -> np.ndarray:
 
 
 def _enclosed(centres: np.ndarray, vectors: np.ndarray, pieces: np.ndarray, asked: np.ndarray) -> np.ndarray:
-    """Which of the `asked` pieces lie mostly behind the nearest faces of the others."""
+    """Which of the `asked` pieces lie mostly inside the others."""
     is_wall = ~asked[pieces]
     walls, normals = centres[is_wall], vectors[is_wall]
     chances = PROBES_PER_PIECE / np.bincount(pieces)[pieces]
@@ -79,4 +82,22 @@ def _enclosed(centres: np.ndarray, vectors: np.ndarray, pieces: np.ndarray, aske
     nearest = np.minimum(nearest, len(walls) - 1)
     behind = np.einsum("ijk,ijk->i", unit(points[:, None] - walls[nearest]), unit(normals[nearest])) < 0
     behind &= ((points >= walls.min(axis=0)) & (points <= walls.max(axis=0))).all(axis=1)
+    # The nearest face is a sure guide only close to a wall, and the coarse winding number only away from one.
+    in_doubt = (np.bincount(pieces[probes], behind - 0.5, len(asked)) <= 0)[pieces[probes]]
+    behind[in_doubt] |= _winding_numbers(points[in_doubt], walls, normals) > SURROUNDED
     return np.bincount(pieces[probes], behind - 0.5, len(asked)) > 0
+
+
+def _winding_numbers(points: np.ndarray, centres: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """The share of each point's view that the backs of the faces fill, with the faces pooled on a coarse grid."""
+    side = max(np.ptp(centres, axis=0).max() / (GRID_CELLS - 1), 1e-12)
+    cells = ((centres - centres.min(axis=0)) / side).astype(int) @ GRID_CELLS ** np.arange(3)
+    counts = np.bincount(cells)
+    sums = np.stack([np.bincount(cells, column) for column in (*centres.T, *vectors.T)], axis=1)[counts > 0]
+    places, pooled = sums[:, :3] / counts[counts > 0, None], sums[:, 3:]
+    numbers = np.empty(len(points))
+    for index, point in enumerate(points):
+        offsets = places - point
+        distances = np.maximum(np.linalg.norm(offsets, axis=1), side / 2)
+        numbers[index] = np.einsum("ij,ij,i", offsets, pooled, distances**-3) / (4 * np.pi)
+    return numbers

@@ -1,0 +1,55 @@
+"""MetaImage (.mha, .mhd), whose coordinates are always LPS."""
+
+from pathlib import Path
+
+import numpy as np
+
+from jawplan.files.volumes.layout import Layout, detached, no_spacing, not_one_volume
+
+TYPES = {
+    "MET_CHAR": "i1",
+    "MET_UCHAR": "u1",
+    "MET_SHORT": "i2",
+    "MET_USHORT": "u2",
+    "MET_INT": "i4",
+    "MET_UINT": "u4",
+    "MET_LONG": "i4",
+    "MET_ULONG": "u4",
+    "MET_LONG_LONG": "i8",
+    "MET_ULONG_LONG": "u8",
+    "MET_FLOAT": "f4",
+    "MET_DOUBLE": "f8",
+}
+
+
+def read_layout(path: Path) -> Layout:
+    fields: dict[str, str] = {}
+    with path.open("rb") as file:
+        while "ElementDataFile" not in fields:
+            name, value = file.readline().decode(errors="replace").split("=", 1)
+            fields[name.strip()] = value.strip()
+        header_length = file.tell()
+
+    def vector(*synonyms: str, default: np.ndarray) -> np.ndarray:
+        return next((np.array(fields[name].split(), float) for name in synonyms if name in fields), default)
+
+    def is_true(*synonyms: str) -> bool:
+        return any(fields.get(name, "").lower() in ("true", "1") for name in synonyms)
+
+    size = tuple(map(int, fields["DimSize"].split()))
+    if len(size) < 3 or int(fields.get("ElementNumberOfChannels", 1)) != 1:
+        raise not_one_volume()
+    if not (spacing := vector("ElementSpacing", "ElementSize", default=np.empty(0))).size:
+        raise no_spacing()
+    axes = vector("TransformMatrix", "Rotation", "Orientation", default=np.eye(len(size))).reshape(len(size), -1).T
+    origin = vector("Offset", "Origin", "Position", default=np.zeros(3))
+    is_local = fields["ElementDataFile"].upper() == "LOCAL"
+    order = ">" if is_true("BinaryDataByteOrderMSB", "ElementByteOrderMSB") else "<"
+    return Layout(
+        size=size,
+        dtype=np.dtype(order + TYPES[fields["ElementType"]]),
+        lps_from_index=np.column_stack([(axes * spacing)[:3, :3], origin[:3]]),
+        file=path if is_local else detached(path, fields["ElementDataFile"]),
+        start=int(fields.get("HeaderSize", 0)) or (header_length if is_local else 0),
+        compression="zlib" if is_true("CompressedData") else None,
+    )
