@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Sets up whatever is missing, then runs the linter, the type checker and the tests. Arguments go to pytest.
+set -euo pipefail
+source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
+
+set_up test
+cd "$root"
+ruff check
+ruff format --check
+mypy
+lint-imports
+if [[ $(uname) == Linux ]]; then
+    # Otherwise Qt would open the tests' windows on a Wayland desktop.
+    unset WAYLAND_DISPLAY
+    exec xvfb-run --auto-servernum --server-args="-screen 0 1600x1000x24" pytest "$@"
+fi
+exec pytest "$@"
