@@ -175,15 +175,18 @@ def fit_template(
 ) -> Warp:
     """The smooth warp that lays a roughly aligned template (m, 3) on a target (n, 3), which may cover only part of it.
 
-    `width_mm` is the distance over which points move together, and `flexibility_mm` the prior's standard
-    deviation of such movement. `broad_flexibility_mm` is that of a further movement, four times as wide; with 0
-    the prior is the published one.
-    `outlier_share` is the part of the target expected to match nothing. Each target point considers only its nearest
-    `neighbours`; so that they span the first, wide search, large clouds are fitted thinned first. `iterations` counts
-    the steps on the thinnest clouds, and each four times denser pair gets a quarter as many.
-    Sigma stays above `blur` times the template's spacing: any sharper, and the template would slide along the surface
-    to pair its points off with the target's. All but the part `evenness` of each template point's mixture weight is
-    learned; at 1, as published, the template crowds to wherever the target is densest. `checkpoint` is called with the fraction done.
+    width_mm: the distance over which points move together.
+    flexibility_mm: the prior's standard deviation of such movement.
+    broad_flexibility_mm: that of a further movement, four times as wide. The published prior has none.
+    outlier_share: the part of the target expected to match nothing.
+    neighbours: how many template points each target point considers. So that they span the first, wide search,
+        large clouds are fitted thinned first.
+    iterations: the steps on the thinnest clouds; each four times denser pair gets a quarter as many.
+    blur: the least sigma, in template spacings. At 0, as published, the template slides along the surface to pair
+        its points off with the target's.
+    evenness: the part of each template point's mixture weight that is not learned. At 1, as published, the template
+        crowds to wherever the target is densest.
+    checkpoint: called with the fraction done.
     """
     template = _checked_points(template_points, "template points")
     target = _checked_points(target_points, "target points", template.shape[1])

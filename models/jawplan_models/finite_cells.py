@@ -59,7 +59,7 @@ class Elements:
             np.concatenate([2 * corners, 2 * corners + covered]),
             np.concatenate([stiffness * ~second, stiffness * second]),
         )
-        return both.select((both.stiffness > 0).any(axis=1))
+        return both.select(both.stiffness.max(axis=1) > 0)
 
     def __len__(self) -> int:
         return len(self.cells)
