@@ -1,0 +1,88 @@
+"""One patient before surgery, in millimetres and the scan's own LPS frame."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from jawplan.errors import PlanError
+from jawplan.geometry.queries import Locator
+from jawplan.geometry.surface import Surface
+from jawplan.landmarks import NAMES, on_skin
+from jawplan.lips import Lips
+
+
+@dataclass(frozen=True, eq=False)
+class Anatomy:
+    cranium: Surface
+    """Closed, with the upper teeth."""
+    mandible: Surface
+    """Closed, with the lower teeth."""
+    skin: Surface
+    """The measured skin and whatever was rebuilt to complete it."""
+    rebuilt_skin: np.ndarray
+    """True at the vertices of `skin` that were not measured."""
+    envelope: Surface
+    """The head model's skin fitted to the patient's: a clean outline of the soft tissue."""
+    rebuilt_bone: Surface
+    """The head model's cranium where the data had none. It holds the tissue and is never cut."""
+    landmarks: Mapping[str, np.ndarray]
+    head_frame: np.ndarray
+    """4 x 4; its columns are the head's left, back, up and origin."""
+    estimated: frozenset[str] = frozenset()
+    """The landmarks, and which of "cranium", "mandible" and "face", that come from the head model alone."""
+
+    @cached_property
+    def lips(self) -> Lips:
+        return Lips(self.landmarks)
+
+    @cached_property
+    def _parted(self) -> tuple[Surface, np.ndarray]:
+        return self.lips.part(self.skin)
+
+    @property
+    def face(self) -> Surface:
+        """`skin` with a hairline slit between the lips, so that they can move apart. Predictions have its vertices."""
+        return self._parted[0]
+
+    @cached_property
+    def rebuilt_face(self) -> np.ndarray:
+        """True at the vertices of `face` that were not measured."""
+        return np.r_[self.rebuilt_skin, self.rebuilt_skin[self._parted[1]].any(axis=1).repeat(2)]
+
+    @property
+    def lip_edges(self) -> np.ndarray:
+        """(k, 2) vertices of `face` that face each other across the slit: upper, lower."""
+        return np.arange(len(self.skin.vertices), len(self.face.vertices)).reshape(-1, 2)
+
+    def with_landmarks(self, placed: Mapping[str, ArrayLike]) -> Anatomy:
+        """Landmarks put where the surgeon says; those of the skin go to its nearest point."""
+        moved = {name: np.array(point, float) for name, point in placed.items()}
+        if unknown := [name for name in moved if name not in NAMES]:
+            raise PlanError(f"There is no landmark called {unknown[0]}; the landmarks are {', '.join(NAMES)}.")
+        if unplaced := [name for name, point in moved.items() if point.shape != (3,) or not np.isfinite(point).all()]:
+            raise PlanError(f"Landmark {unplaced[0]} needs three coordinates in millimetres.")
+        if names := [name for name in moved if on_skin(name)]:
+            moved |= zip(names, Locator(self.skin).nearest(np.array([moved[name] for name in names])), strict=True)
+        return replace(self, landmarks={**self.landmarks, **moved}, estimated=self.estimated - moved.keys())
+
+    def same_tissue(self, other: Anatomy) -> bool:
+        """Whether they differ at most in the head's orientation, which no prediction depends on."""
+        parts = ("cranium", "mandible", "skin", "landmarks")
+        return self is other or all(_alike(getattr(self, part), getattr(other, part)) for part in parts)
+
+    def with_head_frame(self, head_frame: np.ndarray) -> Anatomy:
+        return replace(self, head_frame=head_frame)
+
+
+def _alike(first: Surface | Mapping, second: Surface | Mapping) -> bool:
+    if first is second:
+        return True
+    arrays = (
+        part.vertices if isinstance(part, Surface) else [part[name] for name in NAMES] for part in (first, second)
+    )
+    return np.array_equal(*arrays)

@@ -1,0 +1,23 @@
+"""The built-in patient: a synthetic young adult, Class III, with the chin a little to the left."""
+
+import numpy as np
+
+from jawplan.case import Case
+from jawplan.head_model.model import load_head_model
+from jawplan.head_model.synthetic import Deformity, anatomy_of, draw_head
+from jawplan.plan import Plan
+
+DEFORMITY = Deformity(maxilla=-4.0, mandible=5.0, chin=-0.5, long_face=1.5, chin_left=3.0)
+
+
+def demo_case() -> Case:
+    """With a two-jaw plan and a genioplasty."""
+    head = draw_head(load_head_model(), np.random.default_rng(4), DEFORMITY, spread=0.3)
+    plan = (
+        Plan(anatomy_of(head))
+        .cut("lefort1", "bsso", "chin")
+        .move("maxilla", forward=4.5)
+        .move("mandible", forward=-4.5, left=-1.5, yaw=-1.5)
+        .move("chin", forward=1.5, left=-1.0)
+    )
+    return Case((plan,), label="Built-in patient", notes=("This patient is synthetic, drawn from the head model.",))

@@ -1,0 +1,150 @@
+"""A case as one zip: a JSON description and plain arrays. It holds no pickle, and is whole without the source scan."""
+
+import json
+import zipfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jawplan.anatomy import Anatomy
+from jawplan.case import Case
+from jawplan.files.atomic import replacing
+from jawplan.files.mesh import MeshConvention
+from jawplan.files.refusals import MAX_UNPACKED_BYTES, Unusable, reading
+from jawplan.geometry.surface import Surface
+from jawplan.geometry.volume import Volume
+from jawplan.landmarks import NAMES
+from jawplan.movement import Movement
+from jawplan.osteotomy.cuts import Blade, Cut, LoadedSegment, Osteotomy
+from jawplan.plan import Plan
+
+FORMAT_VERSION = 1
+SUFFIX = ".jawplan"
+DESCRIPTION = "case.json"
+SURFACES = ("cranium", "mandible", "skin", "envelope", "rebuilt_bone")
+
+
+def is_case(path: Path | str) -> bool:
+    """By its name, or else by its content, since a case can be saved under any name."""
+    if Path(path).suffix.lower() == SUFFIX:
+        return True
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return DESCRIPTION in archive.namelist()
+    except Exception:
+        return False
+
+
+def save_case(case: Case, path: Path | str) -> None:
+    anatomy = case.anatomy
+    surfaces = {name: getattr(anatomy, name) for name in SURFACES}
+
+    def described(cut: Osteotomy) -> dict[str, Any]:
+        if isinstance(cut, Cut):
+            return asdict(cut)
+        key = next((key for key, surface in surfaces.items() if surface is cut.surface), f"segment{len(surfaces)}")
+        surfaces[key] = cut.surface
+        return {"kind": "loaded", "segment": cut.segment, "source": cut.source, "surface": key}
+
+    description = {
+        "version": FORMAT_VERSION,
+        "label": case.label,
+        "notes": case.notes,
+        "convention": asdict(case.convention),
+        "bone_level": case.bone_level,
+        "head_frame": anatomy.head_frame.tolist(),
+        "landmarks": {name: point.tolist() for name, point in anatomy.landmarks.items()},
+        "estimated": sorted(anatomy.estimated),
+        "current_plan": case.current,
+        "plans": [
+            {
+                "name": plan.name,
+                "cuts": [described(cut) for cut in plan.cuts],
+                "movements": {name: asdict(movement) for name, movement in plan.movements.items()},
+                "pivots": dict(plan.pivots),
+            }
+            for plan in case.plans
+        ],
+    }
+    arrays = {
+        f"{name}.{part}": getattr(surface, part) for name, surface in surfaces.items() for part in ("vertices", "faces")
+    }
+    arrays["rebuilt_skin"] = anatomy.rebuilt_skin
+    if case.scan is not None:
+        arrays |= {"scan.values": case.scan.values, "scan.mm_from_index": case.scan.mm_from_index}
+    with (
+        replacing(path) as temporary,
+        zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        archive.writestr(DESCRIPTION, json.dumps(description, indent=1))
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+
+
+def load_case(path: Path | str) -> Case:
+    """Opens a saved case."""
+    with reading(Path(path), "a jawplan case"), zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise Unusable("unpacks to more than any case could", "open another copy of it")
+        description = json.loads(archive.read(DESCRIPTION))
+        if description["version"] > FORMAT_VERSION:
+            raise Unusable(
+                f"was saved by a newer jawplan (format {description['version']})", "update jawplan to open it"
+            )
+        arrays = {}
+        for name in archive.namelist():
+            if name != DESCRIPTION:
+                with archive.open(name) as member:
+                    arrays[name.removesuffix(".npy")] = np.load(member, allow_pickle=False)
+                    # The checksum is compared only at the member's end.
+                    member.read()
+        return _case(description, arrays)
+
+
+def _case(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Case:
+    surfaces = {}
+    for name in (key.removesuffix(".faces") for key in arrays if key.endswith(".faces")):
+        surface = surfaces[name] = Surface(arrays[f"{name}.vertices"], arrays[f"{name}.faces"])
+        if not (
+            np.isfinite(surface.vertices).all()
+            and np.all((surface.faces >= 0) & (surface.faces < len(surface.vertices)))
+        ):
+            raise ValueError(name)
+    anatomy = Anatomy(
+        **{name: surfaces[name] for name in SURFACES},
+        rebuilt_skin=arrays["rebuilt_skin"].reshape(len(surfaces["skin"].vertices)),
+        landmarks={name: np.array(description["landmarks"][name], float).reshape(3) for name in NAMES},
+        head_frame=np.array(description["head_frame"], float).reshape(4, 4),
+        estimated=frozenset(description["estimated"]),
+    )
+    plans = tuple(_plan(anatomy, plan, surfaces) for plan in description["plans"])
+    has_scan = "scan.values" in arrays or "scan.mm_from_index" in arrays
+    return Case(
+        plans,
+        range(len(plans))[description["current_plan"]],
+        description["label"],
+        tuple(description["notes"]),
+        MeshConvention(**description["convention"]),
+        Volume(arrays["scan.values"], arrays["scan.mm_from_index"]) if has_scan else None,
+        description["bone_level"],
+    )
+
+
+def _plan(anatomy: Anatomy, plan: dict[str, Any], surfaces: dict[str, Surface]) -> Plan:
+    def blades(stored: list[dict[str, Any]]) -> tuple[Blade, ...]:
+        return tuple(
+            Blade(b["name"], *(tuple(b[key]) for key in ("origin", "normal", "across", "size"))) for b in stored
+        )
+
+    cuts = tuple(
+        LoadedSegment(cut["segment"], cut["source"], surfaces[cut["surface"]])
+        if cut["kind"] == "loaded"
+        else Cut(cut["kind"], cut["segment"], cut["source"], blades(cut["blades"]), blades(cut["limits"]))
+        for cut in plan["cuts"]
+    )
+    movements = {name: Movement(**words) for name, words in plan["movements"].items()}
+    pivots = {name: pivot if isinstance(pivot, str) else tuple(pivot) for name, pivot in plan["pivots"].items()}
+    return Plan(anatomy, cuts, movements, pivots, plan["name"])

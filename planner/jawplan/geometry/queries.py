@@ -1,0 +1,65 @@
+"""Nearest points, rays and sides of a surface."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from jawplan.geometry.surface import Surface
+from jawplan.geometry.transforms import unit
+
+
+@dataclass(frozen=True, eq=False)
+class Spots:
+    """Places on a mesh that move with it: the three vertices round each (n, 3), and their weights (n, 3)."""
+
+    corners: np.ndarray
+    weights: np.ndarray
+
+    def of(self, values: np.ndarray) -> np.ndarray:
+        """Per-vertex values, such as positions, at the spots."""
+        return np.einsum("nc,nc...->n...", self.weights, values[self.corners])
+
+
+class Locator:
+    """A search tree over one surface."""
+
+    def __init__(self, surface: Surface) -> None:
+        import open3d
+
+        self.surface = surface
+        # The tree works in float32, so it is given coordinates near zero.
+        self._centre = surface.vertices.mean(axis=0)
+        self._tensor = lambda array: open3d.core.Tensor(np.ascontiguousarray(array, np.float32))
+        self._scene = open3d.t.geometry.RaycastingScene()
+        faces = open3d.core.Tensor(surface.faces.astype(np.uint32))
+        self._scene.add_triangles(self._tensor(surface.vertices - self._centre), faces)
+
+    def spots(self, points: np.ndarray) -> Spots:
+        """The nearest place on the surface to each point."""
+        found = self._scene.compute_closest_points(self._tensor(points - self._centre))
+        uv = np.nan_to_num(found["primitive_uvs"].numpy().astype(float))
+        return Spots(self.surface.faces[found["primitive_ids"].numpy()], np.c_[1 - uv.sum(axis=1), uv])
+
+    def nearest(self, points: np.ndarray) -> np.ndarray:
+        return self.spots(points).of(self.surface.vertices)
+
+    def distance(self, points: np.ndarray) -> np.ndarray:
+        return self._scene.compute_distance(self._tensor(points - self._centre)).numpy()
+
+    def height(self, points: np.ndarray) -> np.ndarray:
+        """Distance, negative behind the surface. It goes by the normals, so the surface may be open."""
+        spots = self.spots(points)
+        offsets = points - spots.of(self.surface.vertices)
+        return np.copysign(np.linalg.norm(offsets, axis=1), np.sum(offsets * spots.of(self.surface.normals), axis=1))
+
+    def ray_lengths(self, origins: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        """How far each ray goes before it meets the surface; infinite when it never does."""
+        rays = np.concatenate(np.broadcast_arrays(origins - self._centre, unit(directions)), axis=-1)
+        return self._scene.cast_rays(self._tensor(rays))["t_hit"].numpy()
+
+    def openness(self, points: np.ndarray, normals: np.ndarray) -> np.ndarray:
+        """The share of a fan of rays from each surface point that gets away: 0 on inner surfaces."""
+        helper = unit(np.cross(normals, points - self._centre + 1e-3))
+        turns = np.arange(6)[:, None, None] * np.pi / 3
+        fan = normals + 0.8 * (np.cos(turns) * helper + np.sin(turns) * np.cross(normals, helper))
+        return np.isinf(self.ray_lengths(points + 0.3 * normals, np.concatenate([fan, normals[None]]))).mean(axis=0)

@@ -1,0 +1,71 @@
+"""Closed surfaces: making them, and handing them to the boolean engine."""
+
+import numpy as np
+from manifold3d import Error, Manifold, Mesh64, OpType
+from scipy import ndimage
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from jawplan.geometry.samples import scatter
+from jawplan.geometry.surface import Surface
+from jawplan.geometry.volume import Volume, surface_of_mask, without_cavities
+
+REBUILD_VOXEL_MM = 0.6
+
+
+def to_solid(surface: Surface) -> Manifold:
+    return Manifold(Mesh64(np.array(surface.vertices), surface.faces.astype(np.uint64)))
+
+
+def to_surface(solid: Manifold) -> Surface:
+    mesh = solid.to_mesh64()
+    return Surface(np.array(mesh.vert_properties)[:, :3], np.array(mesh.tri_verts))
+
+
+def united(first: Surface, second: Surface) -> Surface:
+    """One solid from two, each of which may be several shells that touch."""
+    shells = [shell for surface in (first, second) for shell in to_solid(surface).decompose() if shell.volume() > 0]
+    return to_surface(Manifold.batch_boolean(shells, OpType.Add)).without_crumbs(0.002)
+
+
+def capped(surface: Surface, longest_rim: float = np.inf) -> Surface:
+    """Each hole closed by a fan from its centre. The original vertices come first."""
+    edges, count = surface.boundary_edges, len(surface.vertices)
+    if len(edges) == 0:
+        return surface
+    links = coo_array((np.ones(len(edges)), tuple(edges.T)), shape=(count, count))
+    hole = connected_components(links, directed=False)[1][edges[:, 0]]
+    small = np.bincount(hole, np.linalg.norm(np.subtract(*surface.vertices[edges.T]), axis=1))[hole] < longest_rim
+    edges, hole = edges[small], np.unique(hole[small], return_inverse=True)[1]
+    sums = np.stack([np.bincount(hole, axis) for axis in surface.vertices[edges[:, 0]].T], axis=1)
+    fans = np.c_[edges[:, ::-1], count + hole]
+    return Surface(np.r_[surface.vertices, sums / np.bincount(hole)[:, None]], np.r_[surface.faces, fans])
+
+
+def solid_mask(lattice: Volume, surface: Surface) -> np.ndarray:
+    """The voxels of a surface that may have holes, bad edges or overlapping parts."""
+    whole = capped(surface)
+    components = whole.face_components
+    areas = np.bincount(components, whole.face_areas)
+    mask = np.zeros(lattice.values.shape, bool)
+    # Part by part, since the crossings of overlapping parts would cancel.
+    for component in np.argsort(-areas)[: min(64, int(np.sum(areas > 5)))]:
+        part = whole.only(components == component)
+        if part.volume > 0 or component == areas.argmax():
+            mask |= lattice.inside(part)
+    # Walls thinner than a voxel would vanish.
+    samples = scatter(surface, lattice.spacing.min() / 2, 4_000_000)
+    indices = np.rint(lattice.indices_of(samples.points - samples.normals * lattice.spacing.min() / 2)).astype(int)
+    mask[tuple(np.clip(indices, 0, np.array(mask.shape) - 1).T)] = True
+    return without_cavities(ndimage.binary_closing(mask) | mask)
+
+
+def closed(surface: Surface) -> Surface:
+    """The surface itself where it bounds a solid; else with its holes capped; else rebuilt through voxels."""
+    whole = capped(surface)
+    if whole.is_closed and whole.adjacency.max() == 1 and whole.volume > 0:
+        return whole
+    if (solid := to_solid(whole)).status() == Error.NoError and solid.volume() > 0:
+        return to_surface(solid)
+    lattice = Volume.around(surface.vertices, REBUILD_VOXEL_MM, 3)
+    return surface_of_mask(lattice, solid_mask(lattice, surface))

@@ -1,0 +1,21 @@
+"""Finer, rounder meshes."""
+
+import numpy as np
+
+from jawplan.geometry.surface import Surface
+
+
+def subdivided(surface: Surface, curved: bool = True) -> Surface:
+    """Each triangle in four. The old vertices come first and stay put; curved edges follow their ends' normals."""
+    count = len(surface.vertices)
+    ends = np.sort(surface.edges, axis=1).astype(np.int64)
+    keys, middle = np.unique(ends[:, 0] * count + ends[:, 1], return_inverse=True)
+    start, end = np.divmod(keys, count)
+    span = surface.vertices[end] - surface.vertices[start]
+    midpoints = surface.vertices[start] + span / 2
+    if curved:
+        for normals, sign in ((surface.normals[start], -1), (surface.normals[end], 1)):
+            midpoints += sign * normals * np.sum(span * normals, axis=1, keepdims=True) / 8
+    (a, b, c), (ab, bc, ca) = surface.faces.T, count + middle.reshape(-1, 3).T
+    faces = np.stack([a, ab, ca, b, bc, ab, c, ca, bc, ab, bc, ca], axis=1).reshape(-1, 3)
+    return Surface(np.r_[surface.vertices, midpoints], faces)

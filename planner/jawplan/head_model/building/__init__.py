@@ -1,0 +1,1 @@
+"""Learning the head model from the public data."""

@@ -1,0 +1,44 @@
+"""Making a case from a patient's files."""
+
+from pathlib import Path
+
+from jawplan.case import Case
+from jawplan.errors import AnatomyError, FileError, JawplanError
+from jawplan.files.mesh import read_meshes
+from jawplan.files.scan import read_scan, scan_notes
+from jawplan.plan import Plan
+from jawplan.preparation.from_meshes import MeshMismatch, prepare_meshes
+from jawplan.preparation.from_scan import prepare_scan
+from jawplan.preparation.grey_values import volume_of
+from jawplan.progress import Progress, portion, silent
+
+File = Path | str
+
+
+def import_scan(path: File, series: str | None = None, progress: Progress = silent) -> Case:
+    """From a CT, a CBCT or a label map."""
+    image = read_scan(path, series, portion(progress, 0, 0.1))
+    try:
+        prepared = prepare_scan(volume_of(image), portion(progress, 0.1, 1))
+    except AnatomyError as error:
+        raise FileError(path, error.cause, error.remedy) from None
+    return Case((Plan(prepared.anatomy),), notes=(*scan_notes(image), *prepared.notes), scan=prepared.scan)
+
+
+def import_meshes(
+    skull: File | None = None, mandible: File | None = None, face: File | None = None, progress: Progress = silent
+) -> Case:
+    """From any of the three. The skull may include the mandible."""
+    paths = {
+        role: path for role, path in (("skull", skull), ("mandible", mandible), ("face", face)) if path is not None
+    }
+    if not paths:
+        raise JawplanError("There is nothing to import; give a skull, a mandible or a face.")
+    progress(0, "Reading the meshes")
+    meshes, convention = read_meshes(paths)
+    try:
+        prepared = prepare_meshes(meshes, portion(progress, 0.1, 1))
+    except AnatomyError as error:
+        path = paths[error.role] if isinstance(error, MeshMismatch) else next(iter(paths.values()))
+        raise FileError(path, error.cause, error.remedy) from None
+    return Case((Plan(prepared.anatomy),), notes=prepared.notes, convention=convention)

@@ -1,0 +1,86 @@
+"""Where the lips meet, and parting a face mesh there."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from jawplan.geometry.surface import Surface
+from jawplan.geometry.transforms import smoothstep, transform_points
+from jawplan.orientation import frankfort_frame
+
+HALF_GAP_MM = 0.1
+DEPTH_MM = 30.0
+
+
+class Lips:
+    """The sheet between the lips, through stomion and both corners of the mouth."""
+
+    def __init__(self, landmarks: Mapping[str, np.ndarray]) -> None:
+        frame = frankfort_frame(landmarks)
+        frame[:3, 3] = landmarks["Sto"]
+        self.up = frame[:3, 2]
+        self._to_local = np.linalg.inv(frame)
+        self._right, self._left = transform_points(self._to_local, [landmarks["Ch_R"], landmarks["Ch_L"]])
+
+    def across(self, points: np.ndarray) -> np.ndarray:
+        """-1 at the right corner, 0 at stomion, 1 at the left corner."""
+        x = transform_points(self._to_local, points)[..., 0]
+        return x / np.maximum(np.where(x > 0, self._left[0], -self._right[0]), 5)
+
+    def height(self, points: np.ndarray) -> np.ndarray:
+        """Millimetres above the sheet, which runs on level beyond the corners."""
+        across = np.clip(self.across(points), -1, 1)
+        drop = np.where(across > 0, self._left[2], self._right[2]) * np.abs(across) ** 3
+        return transform_points(self._to_local, points)[..., 2] - drop
+
+    def between_corners(self, points: np.ndarray) -> np.ndarray:
+        return (np.abs(self.across(points)) < 1) & (transform_points(self._to_local, points)[..., 1] < DEPTH_MM)
+
+    def freedom(self, points: np.ndarray) -> np.ndarray:
+        """How far a point is free of the other lip: 1 mid-lip, -1 on the lower one, 0 at the corners and far off."""
+        height = self.height(points)
+        opening = smoothstep(np.abs(self.across(points)), 1.0, 0.35) * self.between_corners(points)
+        return np.where(height > 0, 1, -1) * opening * smoothstep(np.abs(height), 22, 0)
+
+    def apart(self, points: np.ndarray) -> np.ndarray:
+        """(n, 4) coordinates in which the two lips are far from each other."""
+        return np.c_[points, 11 * self.freedom(points)]
+
+    def part(self, face: Surface) -> tuple[Surface, np.ndarray]:
+        """The face slit between the lips, and the (k, 2) edges on which its 2k added vertices lie.
+
+        Every original vertex keeps its place and number. Each edge gets an upper and then a lower new vertex.
+        """
+        height = self.height(face.vertices)
+        edges = face.edges
+        start, end = height[edges[:, 0]], height[edges[:, 1]]
+        crossing = np.flatnonzero((start > 0) != (end > 0))
+        share = (start[crossing] / (start - end)[crossing])[:, None]
+        meeting = face.vertices[edges[crossing, 0]] * (1 - share) + face.vertices[edges[crossing, 1]] * share
+        crossing = crossing[self.between_corners(meeting)]
+        falling = start[crossing] > 0
+        cut, number = np.unique(
+            np.where(falling[:, None], edges[crossing], edges[crossing, ::-1]), axis=0, return_inverse=True
+        )
+
+        above, below = height[cut[:, 0]], height[cut[:, 1]]
+        levels = np.c_[np.minimum(HALF_GAP_MM, above / 2), np.maximum(-HALF_GAP_MM, below / 2)]
+        shares = ((above[:, None] - levels) / (above - below)[:, None])[..., None]
+        added = face.vertices[cut[:, :1]] * (1 - shares) + face.vertices[cut[:, 1:]] * shares
+
+        on_edge = {}
+        for edge, upper, falls in zip(crossing, len(face.vertices) + 2 * number.ravel(), falling, strict=True):
+            on_edge[edge] = [upper, upper + 1] if falls else [upper + 1, upper]
+        is_above = np.r_[height > 0, np.tile([True, False], len(cut))]
+        slit, triangles = np.unique(crossing // 3), []
+        for index in slit:
+            ring = [v for side in range(3) for v in (face.faces[index, side], *on_edge.get(3 * index + side, ()))]
+            if len(ring) == 5:
+                # At a corner of the mouth the slit ends inside the triangle.
+                apex = face.faces[index, next((side + 2) % 3 for side in range(3) if 3 * index + side in on_edge)]
+                polygons = [np.roll(ring, -ring.index(apex)).tolist()]
+            else:
+                polygons = [[v for v in ring if is_above[v] == side] for side in (True, False)]
+            triangles += [(p[0], p[k], p[k + 1]) for p in polygons for k in range(1, len(p) - 1)]
+        faces = np.r_[np.delete(face.faces, slit, axis=0), np.reshape(triangles, (-1, 3))]
+        return Surface(np.r_[face.vertices, added.reshape(-1, 3)], faces), cut

@@ -1,0 +1,90 @@
+"""A rigid move in the surgeon's words."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import asdict, dataclass, fields
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from jawplan.errors import PlanError
+from jawplan.geometry.transforms import about, transform_points
+
+SHIFTS = ("forward", "up", "left")
+TURNS = ("roll", "pitch", "yaw")
+LARGEST_SHIFT_MM = 50.0
+LARGEST_TURN_DEGREES = 60.0
+DIRECTIONS = {
+    "forward": ("forward", "back"),
+    "up": ("up", "down"),
+    "left": ("left", "right"),
+    "roll": ("right side down", "left side down"),
+    "pitch": ("counter-clockwise", "clockwise"),
+    "yaw": ("front to the left", "front to the right"),
+}
+"""What a positive and a negative value mean."""
+AXES = {
+    "forward": (0, -1, 0),
+    "up": (0, 0, 1),
+    "left": (1, 0, 0),
+    "roll": (0, -1, 0),
+    "pitch": (-1, 0, 0),
+    "yaw": (0, 0, 1),
+}
+"""In the oriented head; turns are right-handed about theirs."""
+
+
+def amount_in_words(word: str, value: float) -> str:
+    """Such as "4.0 mm forward" or "3.0° clockwise"."""
+    amount = f"{abs(value):.1f}" + (" mm" if word in SHIFTS else "°")
+    return amount if abs(value) < 0.05 else f"{amount} {DIRECTIONS[word][int(value < 0)]}"
+
+
+@dataclass(frozen=True)
+class Movement:
+    """Millimetres and degrees in the oriented head: roll, pitch and yaw about fixed axes, then the translation."""
+
+    forward: float = 0.0
+    up: float = 0.0
+    left: float = 0.0
+    roll: float = 0.0
+    pitch: float = 0.0
+    yaw: float = 0.0
+
+    def __post_init__(self) -> None:
+        for word, value in asdict(self).items():
+            limit, measure = (LARGEST_SHIFT_MM, " mm") if word in SHIFTS else (LARGEST_TURN_DEGREES, "°")
+            if not math.isfinite(value) or abs(value) > limit:
+                raise PlanError(f"{word}={value:g} is more than a jaw can move; give at most {limit:g}{measure}.")
+            object.__setattr__(self, word, float(value))
+
+    @staticmethod
+    def of(words: dict[str, float]) -> Movement:
+        if unknown := sorted(words.keys() - {field.name for field in fields(Movement)}):
+            raise PlanError(f'"{unknown[0]}" is not a movement; use {", ".join(SHIFTS + TURNS)}, negative to reverse.')
+        return Movement(**words)
+
+    def __bool__(self) -> bool:
+        return self != Movement()
+
+    def __str__(self) -> str:
+        parts = [amount_in_words(word, value) for word, value in asdict(self).items() if abs(value) >= 0.05]
+        return ", ".join(parts) or "not moved"
+
+    def matrix(self, head_frame: np.ndarray, pivot: np.ndarray) -> np.ndarray:
+        """4 x 4 in the scan's frame, in which `pivot` is given too."""
+        if not self:
+            return np.eye(4)
+        axes = head_frame[:3, :3]
+        turn = Rotation.from_euler("yxz", (-self.roll, -self.pitch, self.yaw), degrees=True).as_matrix()
+        matrix = about(pivot, axes @ turn @ axes.T)
+        matrix[:3, 3] += axes @ (self.left, -self.forward, self.up)
+        return matrix
+
+    @staticmethod
+    def from_matrix(matrix: np.ndarray, head_frame: np.ndarray, pivot: np.ndarray) -> Movement:
+        axes = head_frame[:3, :3]
+        roll, pitch, yaw = Rotation.from_matrix(axes.T @ matrix[:3, :3] @ axes).as_euler("yxz", degrees=True)
+        left, back, up = axes.T @ (transform_points(matrix, pivot) - pivot)
+        return Movement(*np.round([-back, up, left, -roll, -pitch, yaw], 9) + 0.0)

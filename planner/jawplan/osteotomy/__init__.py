@@ -1,0 +1,1 @@
+"""Cutting the jaws: the cuts, where they go by default, and the pieces they leave."""

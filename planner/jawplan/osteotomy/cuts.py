@@ -1,0 +1,89 @@
+"""The cuts, as values in the scan's frame on the unoperated bone. Each frees one segment from another."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from jawplan.geometry.surface import Surface
+from jawplan.geometry.transforms import transform_points, unit
+
+Vector = tuple[float, float, float]
+Kind = Literal["lefort1", "bsso", "chin", "plane"]
+TITLES = {
+    "cranium": "Cranium",
+    "jaws": "Both jaws",
+    "maxilla": "Maxilla",
+    "mandible": "Mandible",
+    "chin": "Chin",
+    "ramus_left": "Left ramus",
+    "ramus_right": "Right ramus",
+}
+
+
+def title_of(segment: str) -> str:
+    return TITLES.get(segment, segment)
+
+
+def _vector(values: ArrayLike) -> Vector:
+    x, y, z = np.asarray(values, float).tolist()
+    return x, y, z
+
+
+@dataclass(frozen=True)
+class Blade:
+    """One flat stroke of the saw. `normal` points into the freed segment; `across` lies in the blade."""
+
+    name: str
+    origin: Vector
+    normal: Vector
+    across: Vector
+    size: tuple[float, float]
+    """Half its drawn extent along `across` and at right angles to it, in mm."""
+
+    @staticmethod
+    def at(name: str, origin: ArrayLike, normal: ArrayLike, across: ArrayLike, size: tuple[float, float]) -> Blade:
+        normal = unit(normal)
+        across = unit(np.cross(np.cross(normal, np.asarray(across)), normal))
+        return Blade(name, _vector(origin), _vector(normal), _vector(across), (float(size[0]), float(size[1])))
+
+    @property
+    def axes(self) -> np.ndarray:
+        """Columns: across, along, normal."""
+        return np.stack([np.array(self.across), np.cross(self.normal, self.across), np.array(self.normal)], axis=1)
+
+    def transformed(self, rigid: np.ndarray) -> Blade:
+        turn = rigid[:3, :3]
+        return Blade.at(
+            self.name, transform_points(rigid, self.origin), turn @ self.normal, turn @ self.across, self.size
+        )
+
+
+@dataclass(frozen=True)
+class Cut:
+    kind: Kind
+    segment: str
+    """The segment that it frees."""
+    source: str
+    """The segment that it is taken from."""
+    blades: tuple[Blade, ...]
+    limits: tuple[Blade, ...] = ()
+    """Planes that keep the saw from bone further on, such as the other ramus."""
+
+    def with_blade(self, blade: Blade) -> Cut:
+        return replace(self, blades=tuple(blade if old.name == blade.name else old for old in self.blades))
+
+
+@dataclass(frozen=True)
+class LoadedSegment:
+    """A segment that was cut elsewhere."""
+
+    segment: str
+    source: str
+    surface: Surface
+
+
+Osteotomy = Cut | LoadedSegment

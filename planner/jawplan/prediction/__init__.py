@@ -1,0 +1,3 @@
+"""The face after surgery."""
+
+ENGINES = ("network", "mechanics")

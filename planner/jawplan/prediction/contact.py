@@ -1,0 +1,106 @@
+"""The one step after the response that is not linear: lips don't cross, and skin stays outside teeth and bone.
+
+Both parts are idle at rest. They work in the tissue's frame, on the face's movable vertices.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import cKDTree
+
+from jawplan.geometry.transforms import smoothstep, unit
+from jawplan.prediction.tissue import Tissue
+from jawplan_models.sampling import farthest_points
+
+STATIONS = 15
+PADS, PROBES = 650, 1700
+PAD_RADIUS_MM = 12.0
+"""Each patch of skin meets the bone as a cap of this radius, so that it drapes over a tooth instead of taking its print."""
+THINNEST_MM = 5.0
+"""Tissue is squeezed to this or to half its depth, whichever is less, before it is pushed along."""
+KNEE_MM = 2.0
+
+
+class LipContact:
+    """Lips that would cross share the overlap, each giving way over its height."""
+
+    def __init__(self, tissue: Tissue, points: np.ndarray, movable: np.ndarray) -> None:
+        self._edges = np.searchsorted(movable, tissue.anatomy.lip_edges)
+        freedom = tissue.lips.freedom(points)
+        self._lips = np.flatnonzero(freedom)
+        steps = np.abs((tissue.lips.across(points)[:, None] + 1) / 2 * (STATIONS - 1) - np.arange(STATIONS))
+        self._push = (smoothstep(steps[self._lips], 2, 0) / 2 * freedom[self._lips, None]).astype(np.float32)
+        upper, lower = self._edges.T
+        self._reach = (steps[upper] < 2) / np.maximum(freedom[upper] - freedom[lower], 0.2)[:, None]
+        self._slack = (points[upper, 2] - points[lower, 2]).clip(0, 0.05)
+
+    def apply(self, displacement: np.ndarray) -> None:
+        upper, lower = self._edges.T
+        overlap = displacement[lower, 2] - displacement[upper, 2] - self._slack
+        if overlap.max(initial=0) > 0:
+            displacement[self._lips, 2] += self._push @ np.max(self._reach * overlap.clip(0)[:, None], axis=0)
+
+
+class BoneContact:
+    """Skin that teeth or bone would come too near is pushed out along its normal."""
+
+    def __init__(self, tissue: Tissue, points: np.ndarray) -> None:
+        bone, lower = tissue.bone_surface
+        marks, skin = tissue.marks, tissue.skin_subsets
+        exposed = np.flatnonzero((bone.points[:, 2] < marks["Or_L"][2] - 5) & (tissue.skin.distance(bone.points) < 24))
+        exposed = exposed[farthest_points(bone.points[exposed], min(PROBES, len(exposed)))]
+        self.probes, self.probe_is_lower = bone.points[exposed], lower[exposed]
+
+        depth, _ = cKDTree(self.probes).query(points, distance_upper_bound=26)
+        candidates = np.flatnonzero(np.isfinite(depth))
+        candidates = candidates[:: max(1, len(candidates) // 15_000)]
+        self._pads = candidates[farthest_points(points[candidates], min(PADS, len(candidates)))]
+        self._rest = points[self._pads]
+        self._normals = unit(_blur(self._rest, skin.points, 7.0, 160) @ skin.normals)
+        self._spread = _blur(points, self._rest, 4.5, 10, normalised=True)
+
+        offsets = self.probes[None] - self._rest[:, None]
+        height = np.einsum("pqd,pd->pq", offsets, self._normals)
+        # Bone that already lies in front of a pad, as the chin does of the neck, is not under it.
+        self._excluded = np.where((height < 0) & (np.linalg.norm(offsets, axis=2) < 36), 0, -1e3).astype(np.float32)
+        at_rest = self._nearness(self._rest, self.probes)
+        self._limit = np.maximum(at_rest / 2, -THINNEST_MM)
+
+    def _nearness(self, pads: np.ndarray, probes: np.ndarray) -> np.ndarray:
+        """For each pad, the most that any probe rises above its cap: n·d - (|d|² - (n·d)²) / 2R, as one product."""
+        n, curvature = self._normals, 1 / (2 * PAD_RADIUS_MM)
+        quadratic = curvature * (n[:, :, None] * n[:, None] - np.eye(3))
+        pulled = np.einsum("pab,pb->pa", quadratic, pads)
+        rows = np.c_[quadratic.reshape(-1, 9), n - 2 * pulled, np.sum((pulled - n) * pads, axis=1)]
+        columns = np.c_[(probes[:, :, None] * probes[:, None]).reshape(-1, 9), probes, np.ones(len(probes))]
+        rise = rows.astype(np.float32) @ columns.astype(np.float32).T
+        rise += self._excluded
+        return rise.max(axis=1)
+
+    def apply(
+        self, displacement: np.ndarray, motions: Mapping[str, np.ndarray], carriers: Mapping[str, np.ndarray]
+    ) -> None:
+        """`carriers` gives the indices of the probes on each moving segment."""
+        probes = self.probes.copy()
+        for name, own in carriers.items():
+            probes[own] += probes[own] @ motions[name][:, :3].T + motions[name][:, 3]
+        excess = np.maximum(self._nearness(self._rest + displacement[self._pads], probes) - self._limit, 0)
+        if excess.any():
+            push = np.where(excess < KNEE_MM, excess**2 / (2 * KNEE_MM), excess - KNEE_MM / 2)
+            displacement += self._spread @ (push[:, None] * self._normals).astype(np.float32)
+
+
+def _blur(
+    points: np.ndarray, sources: np.ndarray, sigma: float, count: int, normalised: bool = False
+) -> sparse.csr_array:
+    """Gaussian weights on each point's nearest sources, falling to zero at the last of them."""
+    distances, nearest = cKDTree(sources).query(points, count + 1)
+    weights = np.exp(-(distances**2) / (2 * sigma**2))
+    weights = weights[:, :-1] - weights[:, -1:]
+    if normalised:
+        weights /= weights.sum(axis=1, keepdims=True) + 0.02
+    rows = np.arange(len(points) + 1) * count
+    return sparse.csr_array(
+        (weights.astype(np.float32).ravel(), nearest[:, :-1].ravel(), rows), (len(points), len(sources))
+    )

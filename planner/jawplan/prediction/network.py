@@ -1,0 +1,85 @@
+"""The `network` engine: P2P-Conv on Poisson-disk subsets of this patient's skin and bone."""
+
+from functools import cache, cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from jawplan.files.refusals import reading
+from jawplan.geometry.samples import Samples
+from jawplan.geometry.transforms import smoothstep
+from jawplan.prediction.tissue import SKIN_POINTS, SUBSETS, Grip, Tissue
+from jawplan.progress import Progress, silent
+from jawplan_models import response_network as net
+from jawplan_models.p2p_conv import Neighbourhoods, P2PConv
+from jawplan_models.sampling import poisson_disk
+from jawplan_models.weights import load_weights
+
+BONE_POINTS = 4096 - SKIN_POINTS
+WEIGHING_POINTS = 2400
+
+
+@cache
+def load_network(path: Path, device: torch.device) -> P2PConv:
+    network = net.new_network()
+    with reading(path, "a jawplan network"):
+        load_weights(network, path)
+    return network.to(device).eval()
+
+
+class Clouds:
+    """The subsets that the network reads. They don't depend on the cuts, so they are made once for a patient."""
+
+    def __init__(self, tissue: Tissue) -> None:
+        self._tissue, holds = tissue, tissue.holds.samples
+        self._skin, self._bone = self._points(tissue.skin_subsets), self._points(holds)
+        self._density = tissue.density(holds.points) * (1 + smoothstep(tissue.skin.distance(holds.points), 25, 10))
+        self._weighing = self._thinned(np.arange(len(holds)), WEIGHING_POINTS)
+        # There are too few holds for five disjoint subsets, so each is thinned from its own random part of them.
+        rng = np.random.default_rng(0)
+        pools = (rng.permutation(len(holds))[: max(2 * BONE_POINTS, 3 * len(holds) // 4)] for _ in range(SUBSETS))
+        self._subsets = [np.resize(self._thinned(pool, BONE_POINTS), BONE_POINTS) for pool in pools]
+
+    def _thinned(self, pool: np.ndarray, count: int) -> np.ndarray:
+        return pool[poisson_disk(self._bone.positions[pool], min(count, len(pool)), self._density[pool])]
+
+    def _points(self, samples: Samples) -> net.Points:
+        tissue, points = self._tissue, samples.points
+        freedom = tissue.lips.freedom(points)
+        traits = [
+            2 * freedom,
+            np.tanh(tissue.lips.height(points) / 12),
+            2 * tissue.cartilage(points),
+            2 * np.exp(-tissue.inset(points).clip(0) / 20),
+        ]
+        return net.Points(points, samples.normals, tissue.lips.apart(points)[:, 3], np.stack(traits, axis=1))
+
+    @staticmethod
+    def rows(subset: int) -> slice:
+        """The subset's place among the tissue's skin samples."""
+        return slice(subset * SKIN_POINTS, (subset + 1) * SKIN_POINTS)
+
+    def positions(self, subset: int) -> np.ndarray:
+        return np.r_[self._skin.positions[self.rows(subset)], self._bone.positions[self._subsets[subset]]]
+
+    @cached_property
+    def neighbourhoods(self) -> list[Neighbourhoods]:
+        return [net.neighbourhoods_of(self.positions(subset), SKIN_POINTS) for subset in range(SUBSETS)]
+
+    def inputs(self, subset: int, grip: Grip) -> net.Inputs:
+        bone = net.Bone(
+            self._bone, 1 / self._density, self._tissue.holds.sliding, grip.strength, grip.segment, len(grip.segments)
+        )
+        return net.prepare(self._skin[self.rows(subset)], bone[self._subsets[subset]], bone[self._weighing])
+
+    def response(self, grip: Grip, network: P2PConv | None, progress: Progress = silent) -> np.ndarray:
+        """(skin samples, 3, segments, 12), the subsets merged. With no network, distance weighting alone."""
+        parts = []
+        for subset, neighbourhoods in enumerate(self.neighbourhoods):
+            progress(subset / SUBSETS, "Running the network")
+            inputs = self.inputs(subset, grip)
+            with torch.inference_mode():
+                compact = net.compact_response(network, neighbourhoods, inputs).cpu().numpy()
+            parts.append(net.expanded(compact, inputs.anchors.numpy()))
+        return np.concatenate(parts)

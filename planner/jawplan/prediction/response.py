@@ -1,0 +1,59 @@
+"""The skin response, and CPD's M-step carrying it from an engine's samples to the patient's own face."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from jawplan.geometry.transforms import smoothstep, transform_points
+from jawplan.prediction.tissue import Tissue
+from jawplan_models.cpd import CoherentField
+from jawplan_models.sampling import poisson_disk
+
+KERNEL_MM = 7.5
+CENTRES = 2400
+STIFFNESS = 0.002
+FADE_MM = 10.0
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """For each segment, the matrix that turns its motion into the displacement of the face's movable vertices."""
+
+    segments: tuple[str, ...]
+    matrices: np.ndarray
+    """(segments, 12, 3 vertices), in the tissue's frame."""
+
+    def displacement(self, motions: Mapping[str, np.ndarray]) -> np.ndarray:
+        """(vertices, 3), from each segment's 3 x 4 transform minus the identity."""
+        total = np.zeros(self.matrices.shape[2], np.float32)
+        for name, matrix in zip(self.segments, self.matrices, strict=True):
+            if motions[name].any():
+                total += motions[name].astype(np.float32).ravel() @ matrix
+        return total.reshape(-1, 3)
+
+
+class Carrier:
+    def __init__(self, tissue: Tissue, device: torch.device | None = None) -> None:
+        face = transform_points(tissue.from_scan, tissue.anatomy.face.vertices)
+        self.movable = np.flatnonzero(tissue.inset(face) > 0)
+        """The vertices of the face that surgery can move."""
+        self.points = face[self.movable]
+        self._fade = smoothstep(tissue.inset(self.points), 0, FADE_MM).astype(np.float32)
+        samples = tissue.skin_subsets.points
+        # Measured skin can stand off the envelope, and then moves with the tissue under it.
+        nearest = tissue.skin.nearest(self.points)
+        standoff = np.linalg.norm(self.points - nearest, axis=1)
+        self._targets = tissue.lips.apart(self.points)
+        self._targets[:, :3] += (nearest - self.points) * smoothstep(standoff, 1, 8)[:, None]
+        lifted = tissue.lips.apart(samples)
+        centres = lifted[poisson_disk(lifted, CENTRES, np.sqrt(tissue.density(samples)))]
+        self._field = CoherentField(lifted, KERNEL_MM, STIFFNESS, centres, device)
+
+    def carry(self, segments: tuple[str, ...], sampled: np.ndarray) -> Response:
+        """`sampled` is an engine's (samples, 3, segments, 12)."""
+        values = self._field.fit(sampled.reshape(len(sampled), -1)).displacement(self._targets, np.float32)
+        values *= self._fade[:, None]
+        by_vertex = values.reshape(len(values), 3, len(segments), 12)
+        return Response(segments, np.ascontiguousarray(by_vertex.transpose(2, 3, 0, 1)).reshape(len(segments), 12, -1))

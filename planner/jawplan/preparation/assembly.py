@@ -1,0 +1,99 @@
+"""Measured surfaces and the fitted model, put together as anatomy. What was not measured is rebuilt and marked."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from jawplan.anatomy import Anatomy
+from jawplan.geometry.patching import patched
+from jawplan.geometry.queries import Locator
+from jawplan.geometry.solids import united
+from jawplan.geometry.subdivision import subdivided
+from jawplan.geometry.surface import Surface
+from jawplan.geometry.volume import Volume
+from jawplan.head_model.fit import Fit
+from jawplan.head_model.model import Head, Part
+from jawplan.head_model.projection import project
+from jawplan.landmarks import on_mandible, on_skin
+from jawplan.orientation import frankfort_frame
+from jawplan.preparation.landmarking import settle_landmarks
+
+GOOD_FIT_SHARE = 0.6
+UNMEASURED_BONE_MM = 9.0
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    anatomy: Anatomy
+    notes: tuple[str, ...]
+    scan: Volume | None = None
+    """The head's part of the scan in Hounsfield units, kept so that the bone level can be changed."""
+
+
+def model_bone(head: Head, jaw: str) -> Surface:
+    return united(head.bones[jaw], head.bones["upper_teeth" if jaw == "cranium" else "lower_teeth"])
+
+
+def assemble(fit: Fit, cranium: Surface | None, mandible: Surface | None, skin: Surface | None) -> Prepared:
+    head = fit.head
+    estimated = {
+        name for name, given in (("cranium", cranium), ("mandible", mandible), ("face", skin)) if given is None
+    }
+    notes = [
+        f"The data has no {name}: the one shown is estimated from the head model, and is not this patient's own."
+        for name in sorted(estimated)
+    ]
+    if skin is None:
+        whole, measured = subdivided(head.skin), 0
+    else:
+        head = head.with_skin(project(head.skin, Locator(skin))[0].vertices)
+        whole, measured = patched(skin, subdivided(head.skin)), len(skin.vertices)
+    rebuilt = np.arange(len(whole.vertices)) >= measured
+    cranium = model_bone(head, "cranium") if cranium is None else cranium
+    mandible = model_bone(head, "mandible") if mandible is None else mandible
+
+    landmarks, unseen = settle_landmarks(head, cranium, mandible, whole)
+    for name, point in landmarks.items():
+        if on_skin(name):
+            guessed = rebuilt[np.sum((whole.vertices - point) ** 2, axis=1).argmin()]
+        else:
+            guessed = name in unseen or ("mandible" if on_mandible(name) else "cranium") in estimated
+        estimated |= {name} if guessed else set()
+
+    skull = head.bones["cranium"]
+    lacking = Locator(cranium).distance(skull.vertices) > UNMEASURED_BONE_MM
+    rebuilt_bone = skull.only(lacking[skull.faces].all(axis=1))
+    if rebuilt_bone.face_areas.sum() < 0.05 * skull.face_areas.sum():
+        rebuilt_bone = Surface.joined([])
+    else:
+        rebuilt_bone = rebuilt_bone.without_crumbs(0.2)
+    if {"N", "S"} <= unseen:
+        notes.append("The cranium above the jaws is missing: it is estimated, and so is the head's orientation.")
+    if skin is not None and (on_rebuilt := [name for name in landmarks if on_skin(name) and name in estimated]):
+        notes.append(
+            f"The data lacks the skin at {', '.join(on_rebuilt)}: it is rebuilt from the head model and tinted blue."
+        )
+    anatomy = Anatomy(
+        cranium,
+        mandible,
+        whole,
+        rebuilt,
+        head.skin,
+        rebuilt_bone,
+        landmarks,
+        frankfort_frame(landmarks),
+        frozenset(estimated),
+    )
+    return Prepared(anatomy, (*notes, *_doubts(fit, estimated)))
+
+
+def _doubts(fit: Fit, estimated: set[str]) -> list[str]:
+    model = fit.head.model
+    near_nose = np.linalg.norm(model.shape.mean - model.landmarks["ANS"], axis=1) < 45
+    regions = {"mandible": model.parts == Part.MANDIBLE, "cranium": (model.parts == Part.CRANIUM) & near_nose}
+    return [
+        f"The head model matches only {share:.0%} of the {'midface' if jaw == 'cranium' else jaw}: "
+        "check the jaws, landmarks and cuts before you plan."
+        for jaw, region in regions.items()
+        if jaw not in estimated and (share := fit.share_matched(region)) < GOOD_FIT_SHARE
+    ]

@@ -1,0 +1,92 @@
+"""Where a scan's edge, not the patient, made the surface: the flat end of the volume, or the side of its cylinder."""
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from jawplan.geometry.queries import Locator
+from jawplan.geometry.samples import Samples, scatter
+from jawplan.geometry.surface import Surface
+from jawplan.geometry.transforms import unit
+
+STRAIGHT_MM = 0.05
+SEED_MM2 = 150.0
+SMALLEST_CUT_MM2 = 450.0
+"""No skin or bone runs dead straight over this area."""
+RULER_MM = 12.0
+
+
+def flat_faces(surface: Surface, voxel: float = 1.0) -> np.ndarray:
+    """Mask of the faces on such cuts. Coarse voxels leave flat terraces of their own, which don't count."""
+    coarseness = max(1.0, voxel**2 / 4)
+    samples = scatter(surface, 2.0, 40_000)
+    area_each = surface.face_areas.sum() / max(len(samples), 1)
+    points, normals = (samples.points - samples.points[:1]).astype(np.float32), samples.normals.astype(np.float32)
+    guesses = slice(900)
+    on_plane = normals[guesses] @ normals.T > 0.9995
+    on_plane &= np.abs(normals[guesses] @ points.T - np.sum(normals * points, axis=1)[guesses, None]) < STRAIGHT_MM
+    flat = np.zeros(len(surface.faces), bool)
+    counts = on_plane.sum(axis=1)
+    for _ in range(10):
+        if counts.max(initial=0) * area_each < SEED_MM2 * coarseness:
+            break
+        members = on_plane[counts.argmax()].copy()
+        cut = _straight_round(surface, samples, members, SMALLEST_CUT_MM2 * coarseness)
+        flat |= cut
+        if cut.any():
+            members |= Locator(surface.only(cut)).distance(samples.points) < 2
+        counts -= on_plane[:, members].sum(axis=1)
+        on_plane[:, members] = False
+    return flat
+
+
+def _straight_round(surface: Surface, samples: Samples, members: np.ndarray, smallest: float) -> np.ndarray:
+    """The faces that a ruler lies flat on, in one direction, in and beside a flat patch."""
+    centre, normal = samples.points[members].mean(axis=0), unit(samples.normals[members].mean(axis=0))
+    heights = (surface.vertices @ normal - centre @ normal)[surface.faces[:, 0]]
+    facing = unit(surface.face_vectors) @ normal
+    plane = (np.abs(heights) < 1.5 * STRAIGHT_MM) & (facing > 0.998)
+    level = patch_areas(surface, plane) > smallest
+
+    beside = (np.abs((samples.points - centre) @ normal) < 4) & (np.linalg.norm(samples.points - centre, axis=1) < 60)
+    tilts = np.cross(samples.normals[beside], normal)
+    tilts = unit(tilts[(np.linalg.norm(tilts, axis=1) > 0.08) & (samples.normals[beside] @ normal > 0.3)])[:1500]
+    if len(tilts) == 0:
+        return level
+    agree = np.abs(tilts @ tilts.T) > 0.9995
+    best = agree.sum(axis=1).argmax()
+    axis = unit(np.sign(tilts[agree[best]] @ tilts[best]) @ tilts[agree[best]])
+    ruled = (np.abs(unit(surface.face_vectors) @ axis) < 0.05) & (facing > -0.2)
+    ruled &= patch_areas(surface, ruled) > smallest
+    if ruled.any():
+        ends = surface.only(ruled).face_centres + np.array([-1, -0.5, 0.5, 1])[:, None, None] * RULER_MM * axis
+        touches = Locator(surface.only(ruled)).distance(ends) < 1.5 * STRAIGHT_MM
+        ruled[ruled] = touches[:2].all(axis=0) | touches[2:].all(axis=0) | touches[1:3].all(axis=0)
+    return level | (patch_areas(surface, ruled) > smallest)
+
+
+def patch_areas(surface: Surface, chosen: np.ndarray) -> np.ndarray:
+    """For each chosen face, the area of its connected patch."""
+    patches, areas = surface.only(chosen), np.zeros(len(chosen))
+    components = patches.face_components
+    areas[chosen] = np.bincount(components, patches.face_areas)[components]
+    return areas
+
+
+def widened(surface: Surface, chosen: np.ndarray, margin: float) -> np.ndarray:
+    """The chosen faces and all within `margin` mm of them."""
+    if not chosen.any():
+        return chosen
+    part = surface.only(chosen)
+    near = np.all(
+        (surface.vertices > part.vertices.min(axis=0) - margin)
+        & (surface.vertices < part.vertices.max(axis=0) + margin),
+        axis=1,
+    )
+    near[near] = np.isfinite(cKDTree(part.vertices).query(surface.vertices[near], distance_upper_bound=margin)[0])
+    return near[surface.faces].any(axis=1)
+
+
+def without_flat_cuts(surface: Surface, voxel: float = 1.0) -> Surface:
+    """With a margin, since the surface curls as it nears a cut."""
+    flat = flat_faces(surface, voxel)
+    return surface.only(~widened(surface, flat, 2.5)) if flat.any() else surface

@@ -1,0 +1,113 @@
+"""A CT, a CBCT or a label map to anatomy."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from jawplan.errors import AnatomyError
+from jawplan.geometry.surface import Surface
+from jawplan.geometry.volume import Volume
+from jawplan.head_model.fit import Fit, fit_head
+from jawplan.head_model.locate import locate
+from jawplan.head_model.model import Part, load_head_model
+from jawplan.preparation.assembly import Prepared, assemble
+from jawplan.preparation.grey_values import AIR, BONE_LEVEL, SOFT_TISSUE, Calibration, is_label_map, resized
+from jawplan.preparation.jaws import JawFinder
+from jawplan.preparation.observing import observe_scan
+from jawplan.preparation.skin import skin_of_scan
+from jawplan.progress import Progress, silent
+
+FINEST_MM, COARSEST_MM = 0.7, 1.5
+SMALLEST_HEAD_MM = 50.0
+SOFT_TISSUE_LABEL_MM3 = 1.3e6
+"""No skull is this large."""
+LEAST_JAW_SHARE = 0.4
+
+
+def prepare_scan(raw: Volume, progress: Progress = silent) -> Prepared:
+    if min(raw.spacing * raw.values.shape) < SMALLEST_HEAD_MM:
+        sizes = " x ".join(f"{size:.3g}" for size in (raw.spacing * raw.values.shape)[::-1])
+        raise AnatomyError(
+            f"covers only {sizes} mm, too little for both jaws", "open the whole scan, or check its voxel size"
+        )
+    progress(0.0, "Finding the head")
+    voxel = float(np.sort(raw.spacing)[1])
+    labels = raw if is_label_map(raw) else None
+    if labels is None:
+        scan = Calibration(raw).applied(resized(raw, FINEST_MM, np.inf))
+    else:
+        scan, has_skin = _painted(labels)
+    has_skin = labels is None or has_skin
+    model = load_head_model()
+    pose = locate(model, observe_scan(resized(scan, 1.8, 2.6), voxel, 2.4, has_skin))
+    progress(0.2, "Fitting the head model")
+    scan = scan.cropped(scan.box_around(model.skin.transformed(pose).vertices, 25))
+    if scan.values.size == 0:
+        raise _no_head()
+    scan = resized(scan, FINEST_MM, COARSEST_MM)
+    fit = fit_head(model, observe_scan(scan, voxel, 1.6, has_skin), pose)
+    _check_jaws(fit, scan)
+
+    progress(0.45, "Separating the jaws")
+    finder = JawFinder(fit.head)
+    if labels is None:
+        cranium, mandible = finder.separate(finder.bone_field(scan, BONE_LEVEL, voxel))
+    else:
+        bone = scan.values > BONE_LEVEL
+        nearest = np.clip(np.rint(labels.indices_of(scan.points_of(bone))), 0, np.array(labels.values.shape) - 1)
+        names = np.zeros(bone.shape, np.int32)
+        names[bone] = labels.values[tuple(nearest.astype(int).T)]
+        cranium, mandible = finder.separate(scan.holding(scan.values - np.float32(BONE_LEVEL)), names)
+    progress(0.65, "Finding the skin")
+    skin = skin_of_scan(scan, fit.head, voxel) if has_skin else None
+    progress(0.85, "Placing landmarks")
+    prepared = assemble(fit, *map(_if_any, (cranium, mandible, skin)))
+    kept = scan.cropped(scan.box_around(prepared.anatomy.envelope.vertices, 5))
+    return replace(prepared, scan=None if labels else kept.holding(np.rint(kept.values).astype(np.int16)))
+
+
+def bones_at_level(scan: Volume, level: float, progress: Progress = silent) -> tuple[Surface, Surface]:
+    """Cranium and mandible again, from a case's own scan with another threshold."""
+    progress(0.0, "Fitting the head model")
+    scan, voxel = scan.holding(scan.values.astype(np.float32)), float(scan.spacing.max())
+    finder = JawFinder(fit_head(load_head_model(), observe_scan(scan, voxel, 1.6)).head)
+    progress(0.6, "Separating the jaws")
+    cranium, mandible = finder.separate(finder.bone_field(scan, level, voxel))
+    if not (len(cranium.faces) and len(mandible.faces)):
+        raise AnatomyError(f"has no jaws above {level:g} HU", "choose a lower threshold")
+    return cranium, mandible
+
+
+def _if_any(surface: Surface | None) -> Surface | None:
+    return surface if surface is not None and len(surface.faces) > 100 else None
+
+
+def _painted(labels: Volume) -> tuple[Volume, bool]:
+    """The scan that a label map stands for, and whether one label is the soft tissue."""
+    thinned = labels.values[::2, ::2, ::2]
+    names, counts = np.unique(thinned[thinned > 0], return_counts=True)
+    soft = names[counts * 8 * np.prod(labels.spacing) > SOFT_TISSUE_LABEL_MM3]
+    # Bone is as far above its level as its surroundings are below, so that the surface stays on the label's edge.
+    around = SOFT_TISSUE if len(soft) else AIR
+    values = np.where(labels.values > 0, np.int16(2 * BONE_LEVEL - around), np.int16(AIR))
+    values[np.isin(labels.values, soft)] = SOFT_TISSUE
+    scan = resized(labels.holding(values), FINEST_MM, np.inf)
+    return scan.holding(scan.values.astype(np.float32)).blurred(0.5 * scan.spacing.min()), len(soft) > 0
+
+
+def _no_head() -> AnatomyError:
+    return AnatomyError("shows no jaws that can be recognised", "open a CT or CBCT that includes both jaws")
+
+
+def _check_jaws(fit: Fit, scan: Volume) -> None:
+    def beyond(name: str) -> float:
+        index = scan.indices_of(fit.head.landmarks[name])
+        return float(np.max(np.maximum(-index, index - np.array(scan.values.shape) + 1) * scan.spacing))
+
+    if (
+        max(beyond("L1"), beyond("U6_L"), beyond("U6_R")) > 5
+        and fit.share_matched(fit.head.model.parts == Part.CRANIUM) > 0.3
+    ):
+        raise AnatomyError(f"ends about {beyond('Me'):.0f} mm short of the chin", "planning needs a scan of both jaws")
+    if fit.share_matched(fit.head.model.parts == Part.MANDIBLE) < LEAST_JAW_SHARE:
+        raise _no_head()

@@ -1,0 +1,95 @@
+"""The model's landmarks, settled on the patient's own surfaces."""
+
+import numpy as np
+
+from jawplan.geometry.queries import Locator
+from jawplan.geometry.subdivision import subdivided
+from jawplan.geometry.surface import Surface
+from jawplan.geometry.transforms import unit
+from jawplan.head_model.model import Head
+from jawplan.landmarks import on_mandible, on_skin, stem_of
+
+FORWARD, UP = np.array([0, -1.0, 0]), np.array([0, 0, 1.0])
+EXTREMES = {
+    # The way the surface faces there, and whether the landmark is its peak (1) or its hollow (-1).
+    "N": (FORWARD, -1),
+    "A": (FORWARD, -1),
+    "ANS": (FORWARD, 1),
+    "U1": (-UP, 1),
+    "U3": (-UP, 1),
+    "L1": (UP, 1),
+    "L3": (UP, 1),
+    "B": (FORWARD, -1),
+    "Pog": (FORWARD, 1),
+    "Gn": (FORWARD - UP, 1),
+    "Me": (-UP, 1),
+    "Co": (UP, 1),
+    "Go": (-FORWARD - UP, 1),
+    "N'": (FORWARD, -1),
+    "Prn": (FORWARD, 1),
+    "Sn": (FORWARD - 0.6 * UP, -1),
+    "Ls": (FORWARD + 0.3 * UP, 1),
+    "Sto": (FORWARD, -1),
+    "Li": (FORWARD - 0.3 * UP, 1),
+    "B'": (FORWARD - 0.3 * UP, -1),
+    "Pog'": (FORWARD, 1),
+}
+SEARCH_MM = 9.0
+TETHER_MM = 7.0
+"""A feature flatter than this radius pulls its landmark only part of the way from where the model put it."""
+IN_SPACE = {"S": 14.0, "Po": 7.0}
+"""These lie in a hollow and on no surface; bone must be this near for them to count as seen."""
+
+
+def settle_landmarks(
+    head: Head, cranium: Surface, mandible: Surface, skin: Surface
+) -> tuple[dict[str, np.ndarray], set[str]]:
+    """All landmarks, and the names of those with no bone near enough to settle on."""
+    turns = {jaw: head.pose(jaw, scale=False)[:3, :3] for jaw in ("cranium", "mandible")}
+    locators = {surface: Locator(surface) for surface in (cranium, mandible, skin)}
+    landmarks, unseen = {}, set()
+    for name, guess in head.landmarks.items():
+        surface = skin if on_skin(name) else mandible if on_mandible(name) else cranium
+        stem, nearest = stem_of(name), locators[surface].nearest(guess[None])[0]
+        if not on_skin(name) and np.linalg.norm(nearest - guess) > IN_SPACE.get(
+            stem, SEARCH_MM - 1 if stem in EXTREMES else 5
+        ):
+            landmarks[name] = guess
+            unseen.add(name)
+        elif stem in EXTREMES:
+            turn = turns["mandible" if on_mandible(name) else "cranium"]
+            facing, sense = EXTREMES[stem]
+            # The midline between two incisors is a notch, not their edge.
+            left = turn[:, 0] if stem == name and stem not in ("U1", "L1") else None
+            found = _extreme(surface, nearest, turn @ unit(facing), sense, left)
+            if found is not None and stem in ("U1", "L1"):
+                landmarks[name] = found - turn[:, 0] * ((found - guess) @ turn[:, 0])
+                continue
+            landmarks[name] = nearest if found is None else locators[surface].nearest(found[None])[0]
+        else:
+            landmarks[name] = guess if stem in IN_SPACE else nearest
+    return landmarks, unseen
+
+
+def _extreme(
+    surface: Surface, guess: np.ndarray, facing: np.ndarray, sense: int, left: np.ndarray | None
+) -> np.ndarray | None:
+    """A soft maximum, which unlike a hard one does not jump between rival bumps. `left` keeps it on the midline."""
+    near = np.sum((surface.vertices - guess) ** 2, axis=1) < (SEARCH_MM + 3) ** 2
+    patch = surface.only(near[surface.faces[:, 0]])
+    while 0 < len(patch.faces) < 3000:
+        patch = subdivided(patch, curved=False)
+    offsets = patch.face_centres - guess
+    height = offsets @ facing
+    aside = np.sum(offsets**2, axis=1) - height**2
+    score = sense * height - aside / (2 * TETHER_MM) - np.maximum(np.abs(height) - 3, 0) ** 2
+    if left is not None:
+        score -= (offsets @ left) ** 2
+    weights = np.maximum(patch.face_vectors @ facing, 0) * (np.linalg.norm(offsets, axis=1) < SEARCH_MM)
+    if weights.any():
+        # The walls of canals and marrow spaces face the right way too.
+        weights *= np.isinf(Locator(patch).ray_lengths(patch.face_centres + 0.05 * facing, facing))
+    if not weights.any():
+        return None
+    weights *= np.exp(np.minimum(score - score[weights > 0].max(), 0) / 0.25)
+    return guess + weights @ offsets / weights.sum()

@@ -1,0 +1,90 @@
+"""The outer skin alone: no table, tubes, airways or flat ends."""
+
+import numpy as np
+from scipy import ndimage
+
+from jawplan.geometry.queries import Locator
+from jawplan.geometry.solids import capped
+from jawplan.geometry.surface import Surface
+from jawplan.geometry.transforms import unit
+from jawplan.geometry.volume import Volume, largest_part, without_cavities
+from jawplan.head_model.model import Head
+from jawplan.head_model.projection import project
+from jawplan.preparation.flat_cuts import flat_faces, patch_areas, widened, without_flat_cuts
+from jawplan.preparation.grey_values import AIR, SKIN_LEVEL, SOFT_TISSUE, resized
+
+TUBE_RADIUS_MM = 4.0
+STANDS_OFF_MM = 4.0
+BURIED_MM = 7.0
+
+
+def skin_of_scan(scan: Volume, head: Head, voxel: float) -> Surface:
+    """Open wherever the scan shows no skin."""
+    rough = resized(scan, 1.8, 2.6).contour(SKIN_LEVEL)
+    outline, _ = project(head.skin, Locator(without_flat_cuts(rough, voxel)), ((60.0, 10.0), (15.0, 5.0)))
+    scan = resized(scan, 0.75, 1.3)
+    scan = scan.cropped(scan.box_around(outline.vertices, 12))
+    rim = outline.vertices[outline.boundary_edges[:, 0]]
+    centre = rim.mean(axis=0)
+    up = np.linalg.svd(rim - centre, full_matrices=False)[2][2]
+    up *= np.sign(up @ (head.landmarks["N"] - centre))
+    longer = outline.vertices.copy()
+    longer[outline.boundary_edges[:, 0]] -= 12 * up
+    depth = scan.holding(scan.inside(capped(outline.with_vertices(longer))).astype(np.float32)).blurred(3.0).values
+
+    features = _thin_features(head.with_skin(outline.vertices))
+    protected = np.zeros(depth.shape, bool)
+    for point, radius in features:
+        near = scan.cropped(box := scan.box_around(point[None], radius))
+        everywhere = np.ones(near.values.shape, bool)
+        protected[box] |= (np.linalg.norm(near.points_of(everywhere) - point, axis=1) < radius).reshape(
+            everywhere.shape
+        )
+
+    body = (scan.values > SKIN_LEVEL) | (depth > 0.9)
+    core = scan.holding(body.astype(np.float32)).blurred(3.0).values
+    # Blurring wipes out what is thin. Ears and nose are thin too, but the model knows where they are.
+    kept = body & ((core > 0.4) | (depth > 0.42) | protected) & ((depth > 0.002) | protected)
+    kept = without_cavities(largest_part(kept))
+    values = np.minimum(scan.values, SOFT_TISSUE + 60)
+    changed = kept != (values > SKIN_LEVEL)
+    patched = scan.holding(np.where(kept, np.float32(SOFT_TISSUE), np.float32(AIR))).blurred(0.8).values
+    values = np.where(ndimage.binary_dilation(changed), patched, values)
+    skin = scan.holding(values).blurred(max(0.5, 0.4 * voxel)).contour(SKIN_LEVEL)
+
+    skin = Surface.from_pyvista(skin.to_pyvista().clip(normal=-up, origin=centre).clean())
+    # A ball rolled along the inside of the skin does not fit into a tube that lies on it.
+    room = Locator(skin).distance(skin.vertices - TUBE_RADIUS_MM * skin.normals)
+    sharp = (room < 0.72 * TUBE_RADIUS_MM) & (voxel < 2)
+    foreign = (Locator(outline).height(skin.vertices) > STANDS_OFF_MM + voxel) | sharp
+    folds = [
+        (head.landmarks[name], 13.0) for name in ("En_L", "En_R", "Ex_L", "Ex_R", "Al_L", "Al_R", "Sto", "Ch_L", "Ch_R")
+    ]
+    for point, radius in features + folds:
+        foreign &= np.linalg.norm(skin.vertices - point, axis=1) > radius
+    unwanted = flat_faces(skin, voxel) | (patch_areas(skin, foreign[skin.faces].any(axis=1)) > 12)
+    return skin.only(~widened(skin, unwanted, 2.5)).without_crumbs(0.004)
+
+
+def skin_of_mesh(mesh: Surface, head: Head) -> Surface:
+    """A clean mesh comes back as it is."""
+    outline = Locator(project(head.skin, Locator(mesh), ((60.0, 10.0),))[0])
+    components, height = mesh.face_components, outline.height(mesh.vertices)[mesh.faces[:, 0]]
+    areas = mesh.face_areas
+    on_head = np.bincount(components, areas * (np.abs(height) < 5))
+    unwanted = (on_head < 0.02 * on_head.max())[components]
+    buried = np.flatnonzero(~unwanted & (height < -BURIED_MM))
+    if len(buried):
+        # The edge of a face mask may curl inwards, but unlike an airway it can be seen from outside.
+        seen = Locator(mesh).openness(mesh.face_centres[buried], unit(mesh.face_vectors[buried]))
+        unwanted[buried[seen < 0.3]] = True
+    unwanted |= widened(mesh, flat_faces(mesh), 2.5)
+    return mesh.only(~unwanted).without_crumbs(0.004) if unwanted.any() else mesh
+
+
+def _thin_features(head: Head) -> list[tuple[np.ndarray, float]]:
+    mean = head.model.skin.vertices
+    above_jaw = mean[:, 2] > head.model.landmarks["Sto"][2]
+    ears = [above_jaw & (side * mean[:, 0] > (side * mean[above_jaw, 0]).max() - 9) for side in (1, -1)]
+    nose = (2 * head.landmarks["Prn"] + head.landmarks["Sn"]) / 3
+    return [(head.skin.vertices[ear].mean(axis=0), 38.0) for ear in ears] + [(nose, 17.0)]
