@@ -22,6 +22,7 @@ _HOMES = {
     "Movement": "jawplan.movement:Movement",
     "Plan": "jawplan.plan:Plan",
     "Predictor": "jawplan.prediction.predictor:Predictor",
+    "complete": "jawplan.completion.method:complete",
     "demo_case": "jawplan.demo:demo_case",
     "export": "jawplan.files.export:export",
     "fit_template": "jawplan_models.cpd:fit_template",

@@ -11,9 +11,11 @@ from numpy.typing import ArrayLike
 
 from jawplan.errors import PlanError
 from jawplan.geometry.queries import Locator
-from jawplan.geometry.surface import Surface
+from jawplan.geometry.surface import NO_SURFACE, Surface
 from jawplan.landmarks import NAMES, on_skin
 from jawplan.lips import Lips
+
+FURTHEST_CORRECTION_MM = 35.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,10 @@ class Anatomy:
     """4 x 4; its columns are the head's left, back, up and origin."""
     estimated: frozenset[str] = frozenset()
     """The landmarks, and which of "cranium", "mandible" and "face", that come from the head model alone."""
+    teeth: Surface = NO_SURFACE
+    """Where the bone's surface is tooth, if that is known. It only colours the picture."""
+    skin_colours: np.ndarray | None = None
+    """(n, 3) uint8 for the vertices of `skin`, if it has a complexion."""
 
     @cached_property
     def lips(self) -> Lips:
@@ -55,18 +61,32 @@ class Anatomy:
         return np.r_[self.rebuilt_skin, self.rebuilt_skin[self._parted[1]].any(axis=1).repeat(2)]
 
     @property
+    def face_colours(self) -> np.ndarray | None:
+        if self.skin_colours is None:
+            return None
+        return np.r_[self.skin_colours, self.skin_colours[self._parted[1].ravel()]]
+
+    @property
     def lip_edges(self) -> np.ndarray:
         """(k, 2) vertices of `face` that face each other across the slit: upper, lower."""
         return np.arange(len(self.skin.vertices), len(self.face.vertices)).reshape(-1, 2)
 
-    def with_landmarks(self, placed: Mapping[str, ArrayLike]) -> Anatomy:
-        """Landmarks put where the surgeon says; those of the skin go to its nearest point."""
+    def with_landmarks(self, placed: Mapping[str, ArrayLike], on_surface: bool = False) -> Anatomy:
+        """Landmarks put where the surgeon says; those of the skin go to its nearest point, unless `on_surface`."""
         moved = {name: np.array(point, float) for name, point in placed.items()}
         if unknown := [name for name in moved if name not in NAMES]:
             raise PlanError(f"There is no landmark called {unknown[0]}; the landmarks are {', '.join(NAMES)}.")
         if unplaced := [name for name, point in moved.items() if point.shape != (3,) or not np.isfinite(point).all()]:
             raise PlanError(f"Landmark {unplaced[0]} needs three coordinates in millimetres.")
-        if names := [name for name in moved if on_skin(name)]:
+        if far := [
+            name
+            for name, point in moved.items()
+            if np.linalg.norm(point - self.landmarks[name]) > FURTHEST_CORRECTION_MM
+        ]:
+            raise PlanError(
+                f"Landmark {far[0]} is over {FURTHEST_CORRECTION_MM:g} mm from where it was; check its side and frame."
+            )
+        if not on_surface and (names := [name for name in moved if on_skin(name)]):
             moved |= zip(names, Locator(self.skin).nearest(np.array([moved[name] for name in names])), strict=True)
         return replace(self, landmarks={**self.landmarks, **moved}, estimated=self.estimated - moved.keys())
 

@@ -1,8 +1,12 @@
 """The built-in patient: a synthetic young adult, Class III, with the chin a little to the left."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from jawplan.case import Case
+from jawplan.geometry.surface import Surface
+from jawplan.head_model.complexion import complexion
 from jawplan.head_model.model import load_head_model
 from jawplan.head_model.synthetic import Deformity, anatomy_of, draw_head
 from jawplan.plan import Plan
@@ -13,8 +17,9 @@ DEFORMITY = Deformity(maxilla=-4.0, mandible=5.0, chin=-0.5, long_face=1.5, chin
 def demo_case() -> Case:
     """With a two-jaw plan and a genioplasty."""
     head = draw_head(load_head_model(), np.random.default_rng(4), DEFORMITY, spread=0.3)
+    anatomy, teeth = anatomy_of(head), Surface.joined([head.bones["upper_teeth"], head.bones["lower_teeth"]])
     plan = (
-        Plan(anatomy_of(head))
+        Plan(replace(anatomy, teeth=teeth, skin_colours=complexion(anatomy.skin, head.landmarks)))
         .cut("lefort1", "bsso", "chin")
         .move("maxilla", forward=4.5)
         .move("mandible", forward=-4.5, left=-1.5, yaw=-1.5)

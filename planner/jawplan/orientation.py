@@ -5,6 +5,16 @@ from collections.abc import Mapping
 import numpy as np
 
 from jawplan.geometry.transforms import affine, unit
+from jawplan.movement import Movement
+
+VIEWS = {
+    "Front": (0, -1, 0),
+    "Right": (-1, 0, 0),
+    "Left": (1, 0, 0),
+    "Three-quarter": (-0.72, -0.68, 0.1),
+    "Below": (0, -0.45, -0.9),
+}
+"""From the head towards the eye."""
 
 
 def frankfort_frame(landmarks: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -18,3 +28,13 @@ def frankfort_frame(landmarks: Mapping[str, np.ndarray]) -> np.ndarray:
     up = unit(np.cross(left, ears - orbits))
     origin = ears + left * ((landmarks["N"] - ears) @ left)
     return affine(np.stack([left, np.cross(up, left), up], axis=1), origin)
+
+
+def frame_turned_by(landmarks: Mapping[str, np.ndarray], turn: Movement) -> np.ndarray:
+    """The frame in which the head appears moved by `turn` from its Frankfort position."""
+    return frankfort_frame(landmarks) @ np.linalg.inv(turn.matrix(np.eye(4), np.zeros(3)))
+
+
+def turn_of_frame(landmarks: Mapping[str, np.ndarray], head_frame: np.ndarray) -> Movement:
+    """The inverse of `frame_turned_by`."""
+    return Movement.from_matrix(np.linalg.inv(head_frame) @ frankfort_frame(landmarks), np.eye(4), np.zeros(3))

@@ -40,3 +40,9 @@ def _sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def refuse_overwriting(output: Path, *inputs: Path) -> None:
+    for source in inputs:
+        if output.exists() and source.exists() and output.samefile(source):
+            raise FileError(output, "is the input, and would be lost", "give the output another name")

@@ -23,7 +23,7 @@ from jawplan.plan import Plan
 FORMAT_VERSION = 1
 SUFFIX = ".jawplan"
 DESCRIPTION = "case.json"
-SURFACES = ("cranium", "mandible", "skin", "envelope", "rebuilt_bone")
+SURFACES = ("cranium", "mandible", "skin", "envelope", "rebuilt_bone", "teeth")
 
 
 def is_case(path: Path | str) -> bool:
@@ -72,6 +72,8 @@ def save_case(case: Case, path: Path | str) -> None:
         f"{name}.{part}": getattr(surface, part) for name, surface in surfaces.items() for part in ("vertices", "faces")
     }
     arrays["rebuilt_skin"] = anatomy.rebuilt_skin
+    if anatomy.skin_colours is not None:
+        arrays["skin_colours"] = anatomy.skin_colours
     if case.scan is not None:
         arrays |= {"scan.values": case.scan.values, "scan.mm_from_index": case.scan.mm_from_index}
     with (
@@ -119,6 +121,7 @@ def _case(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Case:
         landmarks={name: np.array(description["landmarks"][name], float).reshape(3) for name in NAMES},
         head_frame=np.array(description["head_frame"], float).reshape(4, 4),
         estimated=frozenset(description["estimated"]),
+        skin_colours=arrays.get("skin_colours"),
     )
     plans = tuple(_plan(anatomy, plan, surfaces) for plan in description["plans"])
     has_scan = "scan.values" in arrays or "scan.mm_from_index" in arrays

@@ -36,9 +36,21 @@ class Locator:
 
     def spots(self, points: np.ndarray) -> Spots:
         """The nearest place on the surface to each point."""
-        found = self._scene.compute_closest_points(self._tensor(points - self._centre))
-        uv = np.nan_to_num(found["primitive_uvs"].numpy().astype(float))
-        return Spots(self.surface.faces[found["primitive_ids"].numpy()], np.c_[1 - uv.sum(axis=1), uv])
+        return self._spots(self._scene.compute_closest_points(self._tensor(points - self._centre)), slice(None))
+
+    def _spots(self, found: dict, chosen: np.ndarray | slice) -> Spots:
+        uv = np.nan_to_num(found["primitive_uvs"].numpy()[chosen].astype(float))
+        return Spots(self.surface.faces[found["primitive_ids"].numpy()[chosen]], np.c_[1 - uv.sum(axis=1), uv])
+
+    def _cast(self, origins: np.ndarray, directions: np.ndarray) -> dict:
+        rays = np.concatenate(np.broadcast_arrays(origins - self._centre, unit(directions)), axis=-1)
+        return self._scene.cast_rays(self._tensor(rays))
+
+    def ray_spots(self, origins: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, Spots]:
+        """The mask of the rays that meet the surface, and where those first do."""
+        found = self._cast(origins, directions)
+        hit = np.isfinite(found["t_hit"].numpy())
+        return hit, self._spots(found, hit)
 
     def nearest(self, points: np.ndarray) -> np.ndarray:
         return self.spots(points).of(self.surface.vertices)
@@ -54,8 +66,7 @@ class Locator:
 
     def ray_lengths(self, origins: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """How far each ray goes before it meets the surface; infinite when it never does."""
-        rays = np.concatenate(np.broadcast_arrays(origins - self._centre, unit(directions)), axis=-1)
-        return self._scene.cast_rays(self._tensor(rays))["t_hit"].numpy()
+        return self._cast(origins, directions)["t_hit"].numpy()
 
     def openness(self, points: np.ndarray, normals: np.ndarray) -> np.ndarray:
         """The share of a fan of rays from each surface point that gets away: 0 on inner surfaces."""

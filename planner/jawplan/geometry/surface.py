@@ -122,3 +122,6 @@ class Surface:
         components = self.face_components
         areas = np.bincount(components, self.face_areas)
         return self.only(areas[components] >= share * areas.max(initial=0))
+
+
+NO_SURFACE = Surface.joined([])

@@ -21,6 +21,8 @@ MOLAR_WITH_MARGIN_MM = 23.0
 OUTER_PLATE_MM = 3.2
 BEHIND_NERVE_ENTRY_MM = 11.0
 """From the back edge of the ramus to where the split ends."""
+CHIN_TO_JOINT_DEGREES = (31, 50)
+"""How much more steeply than the occlusal plane that line rises."""
 LEFT, BACK, UP = np.eye(3)
 
 
@@ -65,7 +67,11 @@ def _mandible_frame(anatomy: Anatomy) -> np.ndarray:
     marks = anatomy.landmarks
     molars = (marks["L6_L"] + marks["L6_R"]) / 2
     left = unit(marks["L6_L"] - marks["L6_R"] + marks["Co_L"] - marks["Co_R"])
-    up = unit(np.cross(left, molars - marks["L1"]))
+    # Where teeth are missing, the bone's own slope from chin to joints keeps the plane within reason.
+    slope = unit(np.cross(np.cross(left, (marks["Co_L"] + marks["Co_R"]) / 2 - marks["Me"]), left))
+    upright, backwards = np.cross(left, slope), molars - marks["L1"]
+    angle = np.clip(np.arctan2(-backwards @ upright, backwards @ slope), *np.radians(CHIN_TO_JOINT_DEGREES))
+    up = np.cos(angle) * upright + np.sin(angle) * slope
     return affine(np.stack([left, np.cross(up, left), up], axis=1), molars)
 
 
@@ -128,7 +134,7 @@ def _genioplasty(anatomy: Anatomy) -> Cut:
     """From between B and pogonion, under the mental foramina, out through the lower border."""
     frame = _mandible_frame(anatomy)
     marks, bone = _in_frame(anatomy, frame), transform_points(np.linalg.inv(frame), anatomy.mandible.vertices)
-    front = (marks["B"] + marks["Pog"]) / 2
+    front = 0.65 * marks["B"] + 0.35 * marks["Pog"]
     exits = []
     for sign in (1, -1):
         side = bone[sign * (bone[:, 0] - front[0]) > 0]

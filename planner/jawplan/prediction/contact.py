@@ -13,7 +13,7 @@ from jawplan.geometry.transforms import smoothstep, unit
 from jawplan.prediction.tissue import Tissue
 from jawplan_models.sampling import farthest_points
 
-STATIONS = 15
+STATIONS = 25
 PADS, PROBES = 650, 1700
 PAD_RADIUS_MM = 12.0
 """Each patch of skin meets the bone as a cap of this radius, so that it drapes over a tooth instead of taking its print."""
@@ -26,20 +26,30 @@ class LipContact:
     """Lips that would cross share the overlap, each giving way over its height."""
 
     def __init__(self, tissue: Tissue, points: np.ndarray, movable: np.ndarray) -> None:
-        self._edges = np.searchsorted(movable, tissue.anatomy.lip_edges)
-        freedom = tissue.lips.freedom(points)
-        self._lips = np.flatnonzero(freedom)
-        steps = np.abs((tissue.lips.across(points)[:, None] + 1) / 2 * (STATIONS - 1) - np.arange(STATIONS))
-        self._push = (smoothstep(steps[self._lips], 2, 0) / 2 * freedom[self._lips, None]).astype(np.float32)
-        upper, lower = self._edges.T
-        self._reach = (steps[upper] < 2) / np.maximum(freedom[upper] - freedom[lower], 0.2)[:, None]
-        self._slack = (points[upper, 2] - points[lower, 2]).clip(0, 0.05)
+        self._upper, self._lower = np.searchsorted(movable, tissue.anatomy.lip_edges).T
+        self._lips = np.flatnonzero(tissue.lips.freedom(points))
+        height, across = tissue.lips.height(points), tissue.lips.across(points)
+        stations = np.linspace(-1, 1, STATIONS)
+        nearness = smoothstep(np.abs(across[:, None] - stations) / (stations[1] - stations[0]), 2, 0) / 2
+        self._at_edges = nearness[self._upper]
+        # At the corners the lips are one, so the push has to end there.
+        share = np.where(height > 0, 0.5, -0.5) * smoothstep(np.abs(across), 1, 0.92)
+        self._broad, self._narrow = (
+            (nearness * (share * smoothstep(np.abs(height), reach, 0))[:, None])[self._lips].astype(np.float32)
+            for reach in (22, 6)
+        )
+        self._slack = (points[self._upper, 2] - points[self._lower, 2]).clip(0, 0.05)
 
     def apply(self, displacement: np.ndarray) -> None:
-        upper, lower = self._edges.T
-        overlap = displacement[lower, 2] - displacement[upper, 2] - self._slack
-        if overlap.max(initial=0) > 0:
-            displacement[self._lips, 2] += self._push @ np.max(self._reach * overlap.clip(0)[:, None], axis=0)
+        def overlap() -> np.ndarray:
+            return np.maximum(displacement[self._lower, 2] - displacement[self._upper, 2] - self._slack, 0)
+
+        if overlap().any():
+            # The whole lips take the usual overlap at each station, and their rims whatever that leaves.
+            displacement[self._lips, 2] += self._broad @ (
+                overlap() @ self._at_edges / (self._at_edges.sum(axis=0) + 1e-9)
+            )
+            displacement[self._lips, 2] += self._narrow @ np.max((self._at_edges > 0) * overlap()[:, None], axis=0)
 
 
 class BoneContact:

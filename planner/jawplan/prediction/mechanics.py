@@ -16,13 +16,15 @@ class Material:
     """The same for every patient. Stiffness is relative to the cheek's, since its own value cancels."""
 
     poisson: float = 0.46
-    periosteum_mm: float = 1.0
+    periosteum_mm: float = 0.6
     """The bond to bone gives like a layer of tissue this thick."""
-    mucosa_mm: float = 4.0
+    mucosa_mm: float = 11.0
     """Likewise the lining that lies on teeth and gums, across its thickness."""
-    friction: float = 0.0
+    friction: float = 0.1
     """The share of that stiffness which acts along the teeth."""
     cartilage: float = 6.0
+    muscle: float = 3.0
+    """The ring round the mouth and the slings that tie its corners to the cheekbones."""
     cell_mm: float = 3.2
     """At the lips; cells grow to two and a half times this."""
 
@@ -89,11 +91,16 @@ def _grid(tissue: Tissue, cell: float) -> Grid:
 def _stiffness(tissue: Tissue, grid: Grid, material: Material) -> np.ndarray:
     points = grid.gauss_points().reshape(-1, 3)
     reach = grid.cell_sizes.mean(axis=1).repeat(8) / 2
-    height = tissue.skin.height(points)
+    height = tissue.skin.height(points.reshape(-1, 8, 3).mean(axis=1)).repeat(8)
+    at_skin = np.abs(height) < 2 * reach
+    height[at_skin] = tissue.skin.height(points[at_skin])
     filled = np.clip(0.5 - height / reach, 0, 1) * smoothstep(-height, THICKEST_MM + 2, THICKEST_MM - 2)
     solid = np.flatnonzero(filled)
     hollow = np.minimum(*tissue.mouth.depth(points[solid]))
-    filled[solid] *= np.clip(0.5 - hollow / reach[solid], 0, 1) * (
-        1 + (material.cartilage - 1) * tissue.cartilage(points[solid])
+    filled[solid] *= np.clip(0.5 - hollow / reach[solid], 0, 1)
+    filled[solid] *= (
+        1
+        + (material.cartilage - 1) * tissue.cartilage(points[solid])
+        + (material.muscle - 1) * tissue.muscle(points[solid])
     )
     return filled.reshape(-1, 8)

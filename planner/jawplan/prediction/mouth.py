@@ -30,7 +30,7 @@ class Mouth:
         ]
         crown = np.minimum(lower[2] - 4, upper[2] - 1)
         heights = [
-            np.minimum(lower[2] + front * (bottom + 3 - lower[2, 3]) - (1 - front) * 12, crown - 5),
+            np.minimum(lower[2] + front * (bottom - 2 - lower[2, 3]) - (1 - front) * 12, crown - 5),
             crown,
             upper[2] + 4,
             np.maximum(upper[2] + front * (top - upper[2, 3]) + (1 - front) * 16, upper[2] + 10),

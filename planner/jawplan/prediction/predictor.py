@@ -20,10 +20,11 @@ from jawplan.plan import Plan
 from jawplan.prediction import ENGINES
 from jawplan.prediction.contact import BoneContact, LipContact
 from jawplan.prediction.face import PredictedFace
-from jawplan.prediction.mechanics import mechanical_response
+from jawplan.prediction.mechanics import POPULATION, Material, mechanical_response
 from jawplan.prediction.network import Clouds, load_network
 from jawplan.prediction.response import Carrier, Response
 from jawplan.prediction.tissue import Grip, Tissue
+from jawplan.prediction.uncertainty import KINDS, TissueSpread
 from jawplan.progress import Progress, portion, silent
 from jawplan_models.device import run_with_fallback
 from jawplan_resources import RESPONSE_WEIGHTS
@@ -42,7 +43,6 @@ class Patient:
         self.carrier = run_with_fallback(lambda device: Carrier(self.tissue, device)).value
         points, movable = self.carrier.points, self.carrier.movable
         self.lips, self.bone = LipContact(self.tissue, points, movable), BoneContact(self.tissue, points)
-        self.normals = (anatomy.face.normals[movable] @ self.tissue.frame[:3, :3]).astype(np.float32)
         self.landmark_names = [name for name in anatomy.landmarks if on_skin(name)]
         self.landmark_points = np.array([anatomy.landmarks[name] for name in self.landmark_names])
         # Stomion lies in the slit, and goes with the upper lip.
@@ -78,9 +78,10 @@ class LiveFace:
         vertices[movable] += displacement @ tissue.frame[:3, :3].T
         spots = patient.landmark_spots
         landmarks = patient.landmark_points + (spots.of(vertices) - spots.of(before.vertices))
-        outward = np.einsum("vd,vd->v", displacement, patient.normals)
+        deviation = np.zeros(len(vertices), np.float32)
+        deviation[movable] = np.einsum("vd,vd->v", displacement, patient.carrier.normals)
         named = dict(zip(patient.landmark_names, landmarks, strict=True))
-        return PredictedFace(vertices, before.faces, before, named, self.engine, movable, outward)
+        return PredictedFace(vertices, before.faces, before, named, self.engine, deviation)
 
 
 class Predictor:
@@ -112,13 +113,27 @@ class Predictor:
                 self._live = dict([*self._live.items(), (key, live)][-KEPT_RESPONSES:])
         return live
 
+    def tissue_spread(self, plan: Plan, progress: Progress = silent) -> TissueSpread:
+        """The uncertainty map for the plan's cuts. It takes one mechanical solution for each kind of tissue."""
+        steps = np.linspace(0, 1, len(KINDS) + 1)
+        return TissueSpread(
+            tuple(
+                self.with_material(plan, kind, portion(progress, a, b))
+                for kind, a, b in zip(KINDS, steps, steps[1:], strict=False)
+            )
+        )
+
+    def with_material(self, plan: Plan, material: Material, progress: Progress = silent) -> LiveFace:
+        """The mechanical engine for tissue other than the population's."""
+        return self._respond(plan, "mechanics", progress, material)
+
     @property
     def patient(self) -> Patient:
         with self._lock:
             self._patient = self._patient or Patient(self.anatomy)
             return self._patient
 
-    def _respond(self, plan: Plan, engine: str | None, progress: Progress) -> LiveFace:
+    def _respond(self, plan: Plan, engine: str | None, progress: Progress, material: Material = POPULATION) -> LiveFace:
         progress(0.0, "Preparing the soft tissue")
         patient = self.patient
         tissue = patient.tissue
@@ -132,7 +147,7 @@ class Predictor:
 
         def sampled(device: torch.device) -> np.ndarray:
             if engine == "mechanics":
-                return mechanical_response(tissue, grip, device=device, progress=portion(progress, 0.3, 0.9))
+                return mechanical_response(tissue, grip, material, device, portion(progress, 0.3, 0.9))
             return patient.clouds.response(grip, load_network(self._weights, device), portion(progress, 0.3, 0.9))
 
         outcome = run_with_fallback(sampled)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from jawplan.geometry.transforms import smoothstep, transform_points
+from jawplan.geometry.transforms import smoothstep, transform_points, unit
 from jawplan.prediction.tissue import Tissue
 from jawplan_models.cpd import CoherentField
 from jawplan_models.sampling import poisson_disk
@@ -43,7 +43,10 @@ class Carrier:
         self._fade = smoothstep(tissue.inset(self.points), 0, FADE_MM).astype(np.float32)
         samples = tissue.skin_subsets.points
         # Measured skin can stand off the envelope, and then moves with the tissue under it.
-        nearest = tissue.skin.nearest(self.points)
+        spots = tissue.skin.spots(self.points)
+        nearest = spots.of(tissue.envelope.vertices)
+        self.normals = unit(spots.of(tissue.envelope.normals)).astype(np.float32)
+        """The envelope's, which are free of the scan's noise."""
         standoff = np.linalg.norm(self.points - nearest, axis=1)
         self._targets = tissue.lips.apart(self.points)
         self._targets[:, :3] += (nearest - self.points) * smoothstep(standoff, 1, 8)[:, None]

@@ -20,8 +20,9 @@ from jawplan_models.sampling import poisson_subsets
 THICKEST_MM = 34.0
 """Tissue deeper than this under the skin is left out."""
 HOLD_SPACING_MM = 2.2
-FREE_OF_CUT_MM = (4.0, 7.0)
+FREE_OF_CUT_MM = (2.5, 5.0)
 """The surgeon lifts the tissue off the bone beside each cut."""
+LOWER_LIP_RIM_MM = (5.0, 13.0)
 SUBSETS, SKIN_POINTS = 5, 2304
 
 
@@ -81,6 +82,22 @@ class Tissue:
             * smoothstep(y, spine[1] + 22, spine[1] + 14)
         )
 
+    def muscle(self, points: np.ndarray) -> np.ndarray:
+        """1 in the rim of the lips and from each corner of the mouth up to the cheekbone; 2 in the chin's pad."""
+        share = smoothstep(np.abs(self.lips.height(points)), 12, 6) * smoothstep(
+            np.abs(self.lips.across(points)), 1.5, 1.1
+        )
+        pad = (self.marks["Gn"] + self.marks["Pog'"]) / 2
+        share = np.maximum(share, 2 * smoothstep(np.linalg.norm((points - pad) * (0.6, 0.8, 1), axis=1), 13, 7))
+        for ending, side in (("_L", 1), ("_R", -1)):
+            corner = self.marks["Ch" + ending] + (3 * side, 5, 0)
+            sling = self.marks["Or" + ending] + (12 * side, 8, -14) - corner
+            along = np.clip((points - corner) @ sling / (sling @ sling), 0, 1)
+            share = np.maximum(
+                share, smoothstep(np.linalg.norm(points - corner - along[:, None] * sling, axis=1), 12, 6)
+            )
+        return share * smoothstep(points[:, 1], 60, 50)
+
     @cached_property
     def skin_subsets(self) -> Samples:
         """`SUBSETS` Poisson-disk samples of the skin, one after another; densest on the lips, nose and chin."""
@@ -122,6 +139,9 @@ class Tissue:
     def holds(self) -> Holds:
         bone, lower = self.bone_surface
         inside_wall, inside_floor = self.mouth.depth(bone.points)
+        # With a large overjet, the front teeth's edges overhang the step in the wall.
+        towards_roots = np.outer(np.where(lower, -9, 9), (0, 0, 1))
+        inside_wall = np.maximum(inside_wall, self.mouth.depth(bone.points + towards_roots)[0])
         x, _, z = (bone.points - self.marks["ANS"]).T
         in_nose = (
             (np.abs(x) < 11)
@@ -129,7 +149,9 @@ class Tissue:
             & (z < 0.55 * (self.top - self.marks["ANS"][2]))
             & (bone.points[:, 1] > self.marks["ANS"][1] - 3)
         )
-        bonded = ~((inside_wall > -6) & (inside_floor > 0)) & ~in_nose
+        # The septum sits on the nasal spine in a sleeve, and slides on it.
+        at_spine = np.linalg.norm((bone.points - self.marks["ANS"]) * (0.7, 1, 1), axis=1) < 11
+        bonded = ~((inside_wall > -6) & (inside_floor > 0)) & ~in_nose & ~at_spine
         wall = self.mouth.wall(HOLD_SPACING_MM)
         samples = Samples(np.r_[bone.points[bonded], wall.points], np.r_[bone.normals[bonded], wall.normals])
         lower = np.r_[lower[bonded], self.lips.height(wall.points) < 0]
@@ -143,17 +165,20 @@ class Tissue:
     def grip(self, plan: Plan) -> Grip:
         holds = self.holds
         segment = np.where(holds.measured, self.segment_of(plan, holds.on_bone, holds.lower), -1)
-        strength = np.ones(len(segment))
+        # The lower lip's rim stands clear of its own teeth, on the edge of the upper ones.
+        height = self.lips.height(holds.samples.points)
+        strength = np.where(holds.sliding & holds.lower, smoothstep(-height, *LOWER_LIP_RIM_MM), 1.0)
         for side in (~holds.lower, holds.lower):
-            bonded = side & ~holds.sliding
-            for index in np.unique(segment[bonded]):
-                own, others = bonded & (segment == index), side & (segment != index)
+            for index in np.unique(segment[side]):
+                own, others = side & (segment == index), side & (segment != index)
                 if others.any():
                     # With the normals in the distance, the far side of a thin plate does not count as near.
                     gap, _ = Matcher(holds.samples[others]).match(
-                        holds.samples.points[own], holds.samples.normals[own], 10
+                        holds.samples.points[own], holds.samples.normals[own], 12
                     )
-                    strength[own] = smoothstep(gap - HOLD_SPACING_MM / 2, *FREE_OF_CUT_MM)
+                    # The incision is in the vestibule, so the lining is lifted twice as far.
+                    gap = (gap - HOLD_SPACING_MM / 2) / (1 + holds.sliding[own])
+                    strength[own] *= smoothstep(gap, *FREE_OF_CUT_MM)
         return Grip(plan.segments[1:], segment, strength)
 
     def segment_of(self, plan: Plan, on_bone: np.ndarray, lower: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from jawplan.head_model.model import Head, Part, load_head_model
 from jawplan.preparation.assembly import Prepared, assemble
 from jawplan.preparation.jaws import JawFinder
 from jawplan.preparation.observing import observe
-from jawplan.preparation.skin import skin_of_mesh
+from jawplan.preparation.skin import outer_skin
 from jawplan.progress import Progress, silent
 
 LEAST_SHARE = 0.45
@@ -52,7 +52,7 @@ def prepare_meshes(meshes: Mapping[str, Surface], progress: Progress = silent) -
         mandible = mandible or found
     skull, mandible = (None if bone is None else closed(bone) for bone in (skull, mandible))
     progress(0.7, "Placing landmarks")
-    prepared = assemble(fit, skull, mandible, None if face is None else skin_of_mesh(face, fit.head))
+    prepared = assemble(fit, skull, mandible, None if face is None else outer_skin(face, fit.head.skin))
     if face is not None and (bones := [bone for bone in (skull, mandible) if bone is not None]):
         _check_covered(fit.head, Surface.joined(bones), prepared.anatomy.envelope)
     return prepared

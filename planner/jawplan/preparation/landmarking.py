@@ -37,6 +37,8 @@ EXTREMES = {
 SEARCH_MM = 9.0
 TETHER_MM = 7.0
 """A feature flatter than this radius pulls its landmark only part of the way from where the model put it."""
+ON_THE_SLOPE = {"Ls", "Sto", "Li", "B'"}
+"""These are found against the profile's own slope there, which a deformity can make steep."""
 IN_SPACE = {"S": 14.0, "Po": 7.0}
 """These lie in a hollow and on no surface; bone must be this near for them to count as seen."""
 
@@ -59,6 +61,9 @@ def settle_landmarks(
         elif stem in EXTREMES:
             turn = turns["mandible" if on_mandible(name) else "cranium"]
             facing, sense = EXTREMES[stem]
+            if stem in ON_THE_SLOPE:
+                near = np.linalg.norm(head.skin.face_centres - guess, axis=1) < SEARCH_MM
+                facing = (head.skin.face_vectors[near].sum(axis=0) @ turn) * (0, 1, 1)
             # The midline between two incisors is a notch, not their edge.
             left = turn[:, 0] if stem == name and stem not in ("U1", "L1") else None
             found = _extreme(surface, nearest, turn @ unit(facing), sense, left)

@@ -66,18 +66,22 @@ def skin_of_scan(scan: Volume, head: Head, voxel: float) -> Surface:
     return skin.only(~widened(skin, unwanted, 2.5)).without_crumbs(0.004)
 
 
-def skin_of_mesh(mesh: Surface, head: Head) -> Surface:
-    """A clean mesh comes back as it is."""
-    outline = Locator(project(head.skin, Locator(mesh), ((60.0, 10.0),))[0])
-    components, height = mesh.face_components, outline.height(mesh.vertices)[mesh.faces[:, 0]]
-    areas = mesh.face_areas
-    on_head = np.bincount(components, areas * (np.abs(height) < 5))
+def outer_skin(mesh: Surface, fitted: Surface) -> Surface:
+    """`fitted` is the model's skin lying on the mesh. A clean mesh comes back as it is."""
+    spots = Locator(fitted).spots(mesh.vertices)
+    offsets, normals = mesh.vertices - spots.of(fitted.vertices), spots.of(fitted.normals)
+    height = np.copysign(np.linalg.norm(offsets, axis=1), np.sum(offsets * normals, axis=1))[mesh.faces[:, 0]]
+    components, facing = mesh.face_components, unit(mesh.face_vectors)
+    on_head = np.bincount(components, mesh.face_areas * (np.abs(height) < 6))
     unwanted = (on_head < 0.02 * on_head.max())[components]
-    buried = np.flatnonzero(~unwanted & (height < -BURIED_MM))
-    if len(buried):
-        # The edge of a face mask may curl inwards, but unlike an airway it can be seen from outside.
-        seen = Locator(mesh).openness(mesh.face_centres[buried], unit(mesh.face_vectors[buried]))
-        unwanted[buried[seen < 0.3]] = True
+    suspects = np.flatnonzero(~unwanted & (height < -3))
+    if len(suspects):
+        # Airways can't be seen from outside. The lining of a face mask can, but it faces inwards.
+        hidden = np.zeros(len(height), bool)
+        hidden[suspects] = Locator(mesh).openness(mesh.face_centres[suspects], facing[suspects]) < 0.3
+        unwanted |= patch_areas(mesh, hidden & (height < -BURIED_MM)) > 300
+    lining = np.sum(facing * normals[mesh.faces[:, 0]], axis=1) < 0.2
+    unwanted |= patch_areas(mesh, lining & (height < 0)) > 4000
     unwanted |= widened(mesh, flat_faces(mesh), 2.5)
     return mesh.only(~unwanted).without_crumbs(0.004) if unwanted.any() else mesh
 

@@ -1,0 +1,57 @@
+"""The `jawplan` command."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from jawplan.errors import JawplanError
+from jawplan_app.commands import bench, complete, demo, evaluate, importing, model, predict, train
+from jawplan_app.commands.screen import open_window
+
+COMMANDS = {
+    "demo": demo,
+    "import": importing,
+    "predict": predict,
+    "complete": complete,
+    "model": model,
+    "train": train,
+    "evaluate": evaluate,
+    "bench": bench,
+}
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "jawplan",
+        usage="jawplan [CASE | SCAN]\n       jawplan COMMAND ...",
+        description="Plan jaw surgery and see the predicted face. With no command, the window opens.",
+    )
+    parser.add_argument("--version", action="version", version=f"jawplan {version('jawplan')}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="jawplan", required=True)
+    for name, module in COMMANDS.items():
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        if not arguments:
+            return open_window()
+        if len(arguments) == 1 and arguments[0] not in COMMANDS and not arguments[0].startswith("-"):
+            return open_window(Path(arguments[0]))
+        options = build_parser().parse_args(arguments)
+        return options.run(options) or 0
+    except JawplanError as error:
+        print(error, file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,23 @@
+"""Open the built-in patient; with no display, write its prediction to ./demo-output."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import jawplan
+from jawplan_app.commands.predict import predict_and_export
+from jawplan_app.commands.screen import has_display, open_window
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", type=Path, metavar="CASE", help="only write the case")
+
+
+def run(options: Namespace) -> int:
+    if options.output:
+        jawplan.demo_case().save(options.output)
+        print(f"Wrote {options.output}")
+    elif has_display():
+        return open_window(demo=True)
+    else:
+        predict_and_export(jawplan.demo_case(), Path("demo-output"))
+    return 0

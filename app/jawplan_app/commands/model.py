@@ -1,0 +1,33 @@
+"""Build a skin model from your own meshes, or rebuild the head model from the public data."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from jawplan_app.commands.screen import ProgressLines
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    kinds = parser.add_subparsers(dest="kind", required=True)
+    skin = kinds.add_parser("skin", help="a Statismo model for jawplan complete --model")
+    skin.add_argument("meshes", type=Path, nargs="+", metavar="MESH", help="meshes, or folders of them")
+    skin.add_argument("-o", "--output", type=Path, required=True, metavar="H5")
+    head = kinds.add_parser("head", help="the joint model that ships with jawplan")
+    head.add_argument("data", type=Path, metavar="DATA", help="the folder of public data")
+    head.add_argument(
+        "--work", type=Path, default=Path("build/head-model"), metavar="DIR", help="where finished steps are kept"
+    )
+    head.add_argument("-o", "--output", type=Path, required=True, metavar="FILE")
+
+
+def run(options: Namespace) -> None:
+    if options.kind == "head":
+        from jawplan.head_model.building.build import build_head_model
+
+        build_head_model(options.data, options.work, options.output, ProgressLines())
+    else:
+        from jawplan.completion.files import build_skin_model
+        from jawplan.files.mesh import is_mesh
+
+        groups = (sorted(filter(is_mesh, path.glob("[!.]*"))) if path.is_dir() else [path] for path in options.meshes)
+        build_skin_model([path for group in groups for path in group], options.output)
+    print(f"Wrote {options.output}")

@@ -1,0 +1,117 @@
+"""Opening cases, scans and meshes. The open case is replaced only once the new one is whole."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+import jawplan
+from jawplan.progress import Progress
+from jawplan_app.dialogs.meshes import MESH_FILES, MeshesDialog
+from jawplan_app.dialogs.series import SeriesDialog
+from jawplan_app.saving import CASE_FILES, Saving
+from jawplan_app.workspace import BLOCKING, Workspace
+
+if TYPE_CHECKING:
+    from jawplan.case import Case
+
+SCAN_FILES = "Scans (*.zip *.dcm *.nii *.nii.gz *.nrrd *.nhdr *.mha *.mhd DICOMDIR);;All files (*)"
+
+
+class Opening:
+    def __init__(self, window: QWidget, workspace: Workspace, saving: Saving) -> None:
+        self._window, self._workspace, self._saving = window, workspace, saving
+
+    def choose_case(self) -> None:
+        self._open_chosen(QFileDialog.getOpenFileName(self._window, "Open a case", "", CASE_FILES)[0])
+
+    def choose_scan(self) -> None:
+        self._open_chosen(QFileDialog.getOpenFileName(self._window, "Open a CT", "", SCAN_FILES)[0])
+
+    def choose_folder(self) -> None:
+        self._open_chosen(QFileDialog.getExistingDirectory(self._window, "Open a DICOM folder"))
+
+    def choose_meshes(self) -> None:
+        paths, _ = QFileDialog.getOpenFileNames(self._window, "Choose the skull, mandible and face", "", MESH_FILES)
+        if paths:
+            self._ask_roles([Path(path) for path in paths])
+
+    def open_paths(self, paths: Sequence[Path]) -> None:
+        """Whatever was named or dropped: a case, a scan, or one to three meshes."""
+        from jawplan.files.case_file import is_case
+        from jawplan.files.mesh import is_mesh
+
+        if meshes := [path for path in paths if is_mesh(path)]:
+            self._ask_roles(meshes)
+        elif is_case(paths[0]):
+            self._open(lambda _: jawplan.load(paths[0]), paths[0])
+        else:
+            self._survey(paths[0])
+
+    def open_demo(self) -> None:
+        def work(progress: Progress) -> Case:
+            progress(0.3, "Drawing the built-in patient")
+            return jawplan.demo_case()
+
+        self._open(work, saved=True)
+
+    def recover(self, path: Path) -> None:
+        self._open(lambda _: jawplan.load(path), then=lambda: self._saving.adopt(path))
+
+    def _open_chosen(self, path: str) -> None:
+        if path:
+            self.open_paths([Path(path)])
+
+    def _ask_roles(self, paths: Sequence[Path]) -> None:
+        dialog = MeshesDialog(self._window, paths)
+        dialog.accepted.connect(lambda: self._open_meshes(dialog.chosen))
+        dialog.finished.connect(dialog.deleteLater)
+        dialog.open()
+
+    def _open_meshes(self, paths: dict[str, Path]) -> None:
+        self._open(lambda progress: jawplan.import_meshes(**paths, progress=progress))
+
+    def _survey(self, path: Path) -> None:
+        def work(progress: Progress) -> dict:
+            from jawplan.files.scan import list_series
+
+            found = list_series(path, progress)
+            return {series.key: (series.description, series.thumbnail()) for series in found} if len(found) > 1 else {}
+
+        def open_series(key: str | None) -> None:
+            self._open(lambda progress: jawplan.import_scan(path, key, progress))
+
+        def done(choices: dict) -> None:
+            if not choices:
+                open_series(None)
+                return
+            dialog = SeriesDialog(self._window, list(choices.values()))
+            dialog.accepted.connect(lambda: open_series(list(choices)[dialog.series.currentRow()]))
+            dialog.finished.connect(dialog.deleteLater)
+            dialog.open()
+
+        self._workspace.jobs.start(BLOCKING, work, done, self._workspace.problem.emit)
+
+    def _open(
+        self,
+        make: Callable[[Progress], Case],
+        path: Path | None = None,
+        saved: bool = False,
+        then: Callable[[], None] = lambda: None,
+    ) -> None:
+        def work(progress: Progress) -> Case:
+            progress(0.0, "Opening")
+            case = make(progress)
+            _ = case.anatomy.face
+            return case
+
+        def done(case: Case) -> None:
+            # Asked only now, so that a file which can't be opened costs no question and no work.
+            if self._saving.may_discard():
+                self._workspace.open(case, path, saved or path is not None)
+                then()
+
+        self._workspace.jobs.start(BLOCKING, work, done, self._workspace.problem.emit)

@@ -1,0 +1,193 @@
+"""The pieces that panels are made of."""
+
+from collections.abc import Callable, Sequence
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QValidator, QWheelEvent
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QDoubleSpinBox,
+    QGridLayout,
+    QHBoxLayout,
+    QHeaderView,
+    QLabel,
+    QPushButton,
+    QTableWidget,
+    QTableWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
+
+from jawplan.errors import JawplanError
+from jawplan.files.numbers import parse_number
+from jawplan.movement import LARGEST_SHIFT_MM, LARGEST_TURN_DEGREES, SHIFTS, Movement, amount_in_words
+from jawplan_app.workspace import Workspace
+
+
+def label(text: str = "", role: str = "") -> QLabel:
+    """Plain text always, since much of it is the user's own."""
+    widget = QLabel(text)
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setWordWrap(True)
+    widget.setProperty("role", role)
+    return widget
+
+
+def button(text: str, action: Callable[[], object], primary: bool = False, checkable: bool = False) -> QPushButton:
+    widget = QPushButton(text)
+    widget.setProperty("primary", primary)
+    widget.setCheckable(checkable)
+    # The arrow keys stay with the 3D view.
+    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    widget.clicked.connect(lambda: action())
+    return widget
+
+
+def row(*widgets: QWidget) -> QWidget:
+    holder = QWidget()
+    layout = QHBoxLayout(holder)
+    layout.setContentsMargins(0, 0, 0, 0)
+    for widget in widgets:
+        layout.addWidget(widget)
+    return holder
+
+
+class Panel(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.workspace = workspace
+        self.column = QVBoxLayout(self)
+        self.column.setContentsMargins(14, 8, 14, 10)
+        self.column.setSpacing(7)
+
+    def add(self, *items: QWidget | str) -> None:
+        """A string is a heading."""
+        for item in items:
+            self.column.addWidget(label(item, "heading") if isinstance(item, str) else item)
+
+    def refresh(self) -> None:
+        """Shows the workspace's open case."""
+        raise NotImplementedError
+
+
+class NumberField(QDoubleSpinBox):
+    """Takes a number however it is typed, to a tenth. `edited` is sent only for the user's own changes."""
+
+    edited = Signal(float)
+    refused = Signal(str)
+
+    def __init__(self, limit: float) -> None:
+        super().__init__()
+        self.setRange(-limit, limit)
+        self.setDecimals(1)
+        self.setSingleStep(0.1)
+        self.setKeyboardTracking(False)
+        self.setAlignment(Qt.AlignmentFlag.AlignRight)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setFixedWidth(78)
+        self.valueChanged.connect(self.edited)
+
+    def show_value(self, value: float) -> None:
+        if round(value, 1) != self.value():
+            self.blockSignals(True)
+            self.setValue(value)
+            self.blockSignals(False)
+
+    def _typed(self, text: str) -> float:
+        value = parse_number(text)
+        if abs(value) > self.maximum():
+            raise JawplanError(f"{text} is too large; type at most {self.maximum():g}.")
+        return value
+
+    def validate(self, text: str, position: int) -> object:
+        try:
+            self._typed(text)
+        except JawplanError:
+            return QValidator.State.Intermediate, text, position
+        return QValidator.State.Acceptable, text, position
+
+    def fixup(self, text: str) -> str:  # type: ignore[override]
+        try:
+            self._typed(text)
+        except JawplanError as error:
+            self.refused.emit(str(error))
+        return text
+
+    def valueFromText(self, text: str) -> float:
+        try:
+            return self._typed(text)
+        except JawplanError:
+            return self.value()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        """Scrolling past a field must not move a jaw."""
+        if self.hasFocus():
+            super().wheelEvent(event)
+        else:
+            event.ignore()
+
+
+class MovementFields(QWidget):
+    """A number for each word, with what it means beside it."""
+
+    edited = Signal(str, float)
+    refused = Signal(str)
+
+    def __init__(self, words: Sequence[str]) -> None:
+        super().__init__()
+        grid = QGridLayout(self)
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setVerticalSpacing(3)
+        grid.setColumnStretch(2, 1)
+        self.fields = {
+            word: NumberField(LARGEST_SHIFT_MM if word in SHIFTS else LARGEST_TURN_DEGREES) for word in words
+        }
+        self._meanings = {word: label(role="hint") for word in words}
+        for line, word in enumerate(words):
+            for column, widget in enumerate((label(word.capitalize()), self.fields[word], self._meanings[word])):
+                grid.addWidget(widget, line, column)
+            self._meanings[word].setWordWrap(False)
+            self.fields[word].edited.connect(lambda value, word=word: self.edited.emit(word, value))
+            self.fields[word].refused.connect(self.refused)
+
+    def show_movement(self, movement: Movement) -> None:
+        for word, field in self.fields.items():
+            field.show_value(getattr(movement, word))
+            self._meanings[word].setText(amount_in_words(word, getattr(movement, word)))
+
+
+class Table(QTableWidget):
+    """Read-only. Copying gives all of it, with its headings, ready for a spreadsheet."""
+
+    def __init__(self, *headings: str) -> None:
+        super().__init__(0, len(headings))
+        self._headings = headings
+        self.rows: Sequence[Sequence[str]] = []
+        self.setHorizontalHeaderLabels(headings)
+        self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setAlternatingRowColors(True)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(21)
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Fixed)
+        self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        self.setMinimumHeight(130)
+
+    def show_rows(self, rows: Sequence[Sequence[str]]) -> None:
+        self.setRowCount(len(rows))
+        for line, cells in enumerate(rows):
+            if line >= len(self.rows) or cells != self.rows[line]:
+                for column, text in enumerate(cells):
+                    self.setItem(line, column, QTableWidgetItem(text))
+        self.rows = rows
+
+    def copy(self) -> None:
+        QGuiApplication.clipboard().setText("\n".join("\t".join(cells) for cells in (self._headings, *self.rows)))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.matches(QKeySequence.StandardKey.Copy):
+            self.copy()
+        else:
+            super().keyPressEvent(event)

@@ -1,0 +1,117 @@
+"""Step 3: choosing and adjusting the cuts."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QListWidget
+
+from jawplan.case import Case
+from jawplan.osteotomy.cuts import Cut, title_of
+from jawplan.osteotomy.placement import OPERATIONS, propose
+from jawplan.plan import Plan
+from jawplan.progress import Progress
+from jawplan_app.dialogs.meshes import MESH_FILES
+from jawplan_app.panels.controls import Panel, button, label, row
+from jawplan_app.workspace import Workspace
+
+TITLES = {"lefort1": "Le Fort I", "bsso": "Sagittal split (BSSO), both sides", "chin": "Genioplasty"}
+PLANES = {"Left from right": (1, 0, 0), "Front from back": (0, -1, 0), "Top from bottom": (0, 0, 1)}
+
+
+class CutPanel(Panel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.operations = {operation: QCheckBox(title) for operation, title in TITLES.items()}
+        for operation, box in self.operations.items():
+            box.clicked.connect(partial(self._toggle, operation))
+        self.add("Operations", *self.operations.values())
+
+        self.blades = QListWidget()
+        self.blades.currentRowChanged.connect(self._choose)
+        self._keys: list[tuple[str, str]] = []
+        self._reset, self._remove = button("Put back", self._put_back), button("Remove", self._remove_cut)
+        self.add("Adjust", label("Choose a cut, then drag its arrow or rings. Your movements are kept.", "hint"))
+        self.add(self.blades, row(self._reset, self._remove))
+
+        self.source, self.direction = QComboBox(), QComboBox()
+        self.direction.addItems(list(PLANES))
+        self.add_plane = button("Add", self._add_plane)
+        self.add("Free plane", row(self.source, self.direction, self.add_plane))
+        self.add("Cut elsewhere", button("Load segments as meshes…", self._load_segments))
+        self._segments: tuple[str, ...] = ()
+
+    def refresh(self) -> None:
+        plan, chosen = self.workspace.plan, self.workspace.display.blade
+        for operation, box in self.operations.items():
+            box.setChecked(any(segment in plan.segments for segment in OPERATIONS[operation]))
+        keys = [
+            (cut.segment, name)
+            for cut in plan.cuts
+            for name in ([b.name for b in cut.blades] if isinstance(cut, Cut) else ["loaded"])
+        ]
+        self.blades.blockSignals(True)
+        if keys != self._keys:
+            self._keys = keys
+            self.blades.clear()
+            self.blades.addItems([f"{title_of(segment)}: {name}" for segment, name in keys])
+        if chosen in keys:
+            self.blades.setCurrentRow(keys.index(chosen))
+        self.blades.blockSignals(False)
+        if plan.segments != self._segments:
+            self._segments = plan.segments
+            self.source.clear()
+            self.source.addItems([title_of(name) for name in plan.segments])
+            self.source.setCurrentIndex(1)
+        segment = self._listed_segment()
+        self._reset.setEnabled(any(segment in names for names in OPERATIONS.values()))
+        self._remove.setEnabled(segment is not None)
+
+    def _listed_segment(self) -> str | None:
+        return self._keys[self.blades.currentRow()][0] if self.blades.currentRow() >= 0 else None
+
+    def _choose(self, index: int) -> None:
+        self.workspace.show(blade=self._keys[index] if index >= 0 and self._keys[index][1] != "loaded" else None)
+
+    def _toggle(self, operation: str, *_: Qt.CheckState) -> None:
+        if self.operations[operation].isChecked():
+            self.workspace.edit_plan(lambda plan: plan.with_cuts(*propose(plan.anatomy, operation)))
+        else:
+            self.workspace.edit_plan(lambda plan: plan.without_cuts(*OPERATIONS[operation]))
+
+    def _put_back(self) -> None:
+        segment = self._listed_segment()
+        operation = next(operation for operation, names in OPERATIONS.items() if segment in names)
+        self.workspace.edit_plan(
+            lambda plan: plan.with_cuts(*(cut for cut in propose(plan.anatomy, operation) if cut.segment == segment))
+        )
+
+    def _remove_cut(self) -> None:
+        if segment := self._listed_segment():
+            self.workspace.edit_plan(lambda plan: plan.without_cuts(segment))
+
+    def _add_plane(self) -> None:
+        source, name = self._segments[self.source.currentIndex()], self.workspace.plan.unused_name("piece")
+        if (drawing := self.workspace.forecast.pieces.get(source)) is None:
+            return
+
+        def split(plan: Plan) -> Plan:
+            normal = plan.anatomy.head_frame[:3, :3] @ PLANES[self.direction.currentText()]
+            return plan.with_plane(source, drawing.surface.vertices.mean(axis=0), normal, name)
+
+        self.workspace.edit_plan(split)
+        if name in self.workspace.plan.segments:
+            self.workspace.show(blade=(name, "plane"))
+
+    def _load_segments(self) -> None:
+        paths, _ = QFileDialog.getOpenFileNames(self, "Load segments, as they lie before surgery", "", MESH_FILES)
+
+        def loaded(case: Case, progress: Progress) -> Case:
+            from jawplan.corrections import with_loaded_segment
+
+            for done, path in enumerate(paths):
+                progress(done / len(paths), "Loading segments")
+                case = with_loaded_segment(case, path)
+            return case
+
+        if paths:
+            self.workspace.edit_slowly(loaded)

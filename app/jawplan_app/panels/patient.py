@@ -1,0 +1,111 @@
+"""Step 1: the data, and mending how its bone was found."""
+
+from dataclasses import replace
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage, QPixmap
+from PySide6.QtWidgets import QLabel, QLineEdit, QSlider
+
+from jawplan.geometry.transforms import transform_points
+from jawplan.preparation.grey_values import BONE_LEVEL
+from jawplan_app.opening import Opening
+from jawplan_app.panels.controls import Panel, button, label, row
+from jawplan_app.workspace import Workspace
+
+PREVIEW_PIXELS = 160
+PREVIEW_MM = 150.0
+
+
+class PatientPanel(Panel):
+    def __init__(self, workspace: Workspace, opening: Opening) -> None:
+        super().__init__(workspace)
+        self.name = QLineEdit()
+        self.name.setPlaceholderText("Optional; nothing is taken from the scan")
+        self.name.editingFinished.connect(self._rename)
+        self._notes = label(role="warning")
+        self.add("Case name", self.name, self._notes)
+        self.add(
+            "Open",
+            row(
+                button("CT file…", opening.choose_scan),
+                button("DICOM folder…", opening.choose_folder),
+                button("Meshes…", opening.choose_meshes),
+            ),
+        )
+
+        self.brushes = {
+            jaw: button(f"Paint to {jaw}", lambda jaw=jaw: self._toggle_brush(jaw), checkable=True)
+            for jaw in ("cranium", "mandible")
+        }  # type: ignore[misc]
+        size = QSlider(Qt.Orientation.Horizontal)
+        size.setRange(1, 12)
+        size.setValue(round(workspace.display.brush_mm))
+        size.valueChanged.connect(lambda value: workspace.show(brush_mm=float(value)))
+        self._size = label()
+        self.add("Jaws", label("The mandible is blue. If bone is on the wrong jaw, paint it across.", "hint"))
+        self.add(row(*self.brushes.values()), row(self._size, size))
+
+        self.level, self._level_text, self.preview = QSlider(Qt.Orientation.Horizontal), label(), QLabel()
+        self.level.setRange(100, 900)
+        self.level.valueChanged.connect(self._show_preview)
+        self._level_text.setFixedWidth(58)
+        self.apply = button("Apply", self._apply_level)
+        self._threshold = [
+            label("Bone threshold", "heading"),
+            self.preview,
+            row(self._level_text, self.level, self.apply),
+        ]
+        self.add(*self._threshold)
+        self.column.addStretch()
+        self._shown: tuple = ()
+
+    def refresh(self) -> None:
+        case, display = self.workspace.case, self.workspace.display
+        if not self.name.hasFocus():
+            self.name.setText(case.label)
+        self._notes.setText("\n\n".join(case.notes))
+        self._notes.setVisible(bool(case.notes))
+        self._size.setText(f"Brush {display.brush_mm:g} mm")
+        for jaw, brush in self.brushes.items():
+            brush.setChecked(display.brush == jaw)
+        for widget in self._threshold:
+            widget.setVisible(case.scan is not None)
+        if self._shown != (case.scan, case.bone_level):
+            self._shown = case.scan, case.bone_level
+            self.level.setValue(round(case.bone_level or BONE_LEVEL))
+            self._show_preview()
+
+    def _rename(self) -> None:
+        if self.name.text() != self.workspace.case.label:
+            self.workspace.edit(lambda case: replace(case, label=self.name.text()))
+
+    def _toggle_brush(self, jaw: str) -> None:
+        self.workspace.show(brush=None if self.workspace.display.brush == jaw else jaw)
+
+    def _show_preview(self) -> None:
+        """The midline and the plane of the first molars, with what counts as bone in orange."""
+        case = self.workspace.case
+        self._level_text.setText(f"{self.level.value()} HU")
+        if case.scan is None:
+            return
+        frame = case.anatomy.head_frame
+        _, y, z = transform_points(np.linalg.inv(frame), case.anatomy.landmarks["U6_L"])
+        across, down = np.meshgrid(*[np.linspace(-0.5, 0.5, PREVIEW_PIXELS) * PREVIEW_MM] * 2)
+        planes = [
+            np.stack([0 * across, y - across + 15, z + 12 - down], -1),
+            np.stack([across, 0 * across + y, z + 12 - down], -1),
+        ]
+        values = case.scan.at(transform_points(frame, np.concatenate(planes, axis=1)), -1000)
+        grey = np.clip((values + 500) / 7, 0, 255)[..., None]
+        pixels = np.where(values[..., None] > self.level.value(), 0.4 * grey + (150, 90, 20), grey).astype(np.uint8)
+        image = QImage(
+            pixels.tobytes(), pixels.shape[1], pixels.shape[0], 3 * pixels.shape[1], QImage.Format.Format_RGB888
+        )
+        self.preview.setPixmap(QPixmap.fromImage(image.copy()))
+
+    def _apply_level(self) -> None:
+        from jawplan.corrections import with_bone_level
+
+        level = float(self.level.value())
+        self.workspace.edit_slowly(lambda case, progress: with_bone_level(case, level, progress))

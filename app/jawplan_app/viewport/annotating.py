@@ -1,0 +1,75 @@
+"""What is written over the 3D view, so that no picture is shown without saying what it is."""
+
+import numpy as np
+
+from jawplan.geometry.transforms import transform_points
+from jawplan_app.display import Skin, Step
+from jawplan_app.viewport.camera import Camera
+from jawplan_app.viewport.overlay import Annotations
+from jawplan_app.viewport.pointer import Pointer
+from jawplan_app.viewport.scene import Scene
+from jawplan_app.workspace import Workspace
+
+LEGENDS = {
+    Skin.DEVIATION: "Change from the present face",
+    Skin.ENGINES: "Distance between the engines",
+    Skin.UNCERTAINTY: "Spread over tissue types",
+}
+
+
+def annotations(workspace: Workspace, camera: Camera, scene: Scene, pointer: Pointer) -> Annotations:
+    display, anatomy = workspace.display, workspace.case.anatomy
+    notes = Annotations(captions=_captions(workspace), banner=_banner(workspace, scene))
+    if abs(camera.eye[0]) < 0.8:
+        notes.sides = ("R", "L") if camera.screen_axes[0, 0] > 0 else ("L", "R")
+    if scene.values is not None:
+        notes.legend, notes.scale_mm, notes.signed = (
+            LEGENDS[display.skin],
+            display.scale_mm,
+            display.skin is Skin.DEVIATION,
+        )
+    footnotes = [
+        f"The {bone} is estimated, not measured." for bone in ("cranium", "mandible") if bone in anatomy.estimated
+    ]
+    if len(anatomy.rebuilt_bone.faces) or (display.skin is not Skin.HIDDEN and anatomy.rebuilt_face.any()):
+        footnotes.append("Blue tint: estimated, not measured.")
+    notes.footnote = " ".join(footnotes)
+    notes.landmarks = [
+        (name, camera.to_screen(point), name in anatomy.estimated)
+        for name, point in pointer.visible_landmarks().items()
+    ]
+    if display.step is Step.ORIENT:
+        # Each reference plane is drawn where it is seen edge on.
+        for normal in np.eye(3)[[0, 2]]:
+            if abs(normal @ camera.eye) < 0.02:
+                notes.guides.append(camera.to_screen(np.outer((-400, 400), np.cross(normal, camera.eye))))
+    to_head = np.linalg.inv(anatomy.head_frame)
+    notes.dabs = [
+        (camera.to_screen(transform_points(to_head, dab)), display.brush_mm / camera.mm_per_pixel)
+        for dab in pointer.stroke
+    ]
+    return notes
+
+
+def _captions(workspace: Workspace) -> tuple[str, ...]:
+    display = workspace.display
+    if not display.step.shows_plan:
+        return ("Before surgery",)
+    if display.skin is Skin.HIDDEN:
+        return ("Bone as planned",)
+    after = "Present face" if workspace.forecast.face is None else "Predicted face"
+    if display.skin is Skin.OVERLAY:
+        return (f"{after} over the present face (teal)",)
+    return ("Before", after) if display.skin is Skin.SIDE_BY_SIDE else (after,)
+
+
+def _banner(workspace: Workspace, scene: Scene) -> str:
+    display = workspace.display
+    if not display.step.shows_plan or display.skin is Skin.HIDDEN:
+        return ""
+    if workspace.forecast.face is None:
+        working = workspace.jobs.active.keys() & {"cut", "predict"}
+        return "Working out the prediction…" if working else "No prediction yet: move a segment to start it."
+    if display.skin.is_map and scene.values is None:
+        return "Solving the mechanics for this map…" if workspace.plan.cuts else "Make a cut to get this map."
+    return ""

@@ -1,0 +1,102 @@
+"""Surfaces as VTK draws them."""
+
+import numpy as np
+import pyvista as pv
+from vtkmodules.vtkFiltersCore import vtkQuadricClustering, vtkTriangleMeshPointNormals
+from vtkmodules.vtkRenderingCore import vtkActor, vtkPolyDataMapper, vtkProperty
+
+from jawplan.anatomy import Anatomy
+from jawplan.colours import bone_colours
+from jawplan.geometry.queries import Locator
+from jawplan.geometry.surface import Surface
+
+CREASE_DEGREES = 55
+MOST_MOVING_FACES = 150_000
+ROUGH_CELL_MM = 1.8
+MOUTH = (0.3, 0.13, 0.13)
+
+
+class PieceDrawing:
+    """Slow to make, so made off the window's thread."""
+
+    def __init__(self, anatomy: Anatomy, name: str, surface: Surface) -> None:
+        self.surface, self.locator = surface, Locator(surface)
+        mesh = surface.to_pyvista()
+        mesh.point_data["colour"] = colours = bone_colours(anatomy, name, surface)
+        self.fine = self.rough = _shaded(mesh)
+        if len(surface.faces) > MOST_MOVING_FACES:
+            clustering = vtkQuadricClustering()
+            clustering.SetInputData(mesh)
+            clustering.SetDivisionSpacing(*[ROUGH_CELL_MM] * 3)
+            clustering.Update()
+            rough = pv.wrap(clustering.GetOutput())
+            rough.point_data["colour"] = np.tile(np.median(colours, axis=0).astype(np.uint8), (rough.n_points, 1))
+            self.rough = _shaded(rough)
+
+
+def _shaded(mesh: pv.PolyData) -> pv.PolyData:
+    """Smooth, but with a sharp edge at each cut."""
+    return mesh.compute_normals(
+        cell_normals=False, split_vertices=True, consistent_normals=False, feature_angle=CREASE_DEGREES
+    )
+
+
+def coloured_actor(mesh: pv.PolyData, gloss: float) -> vtkActor:
+    mapper = vtkPolyDataMapper()
+    mapper.SetInputData(mesh)
+    mapper.SetScalarModeToUsePointFieldData()
+    mapper.SelectColorArray("colour")
+    mapper.SetColorModeToDirectScalars()
+    actor = vtkActor()
+    actor.SetMapper(mapper)
+    look = actor.GetProperty()
+    look.SetAmbient(0.17)
+    look.SetDiffuse(0.82)
+    look.SetSpecular(gloss)
+    look.SetSpecularPower(22)
+    return actor
+
+
+def plain_actor(mesh: pv.PolyData, colour: tuple[float, ...], opacity: float = 1.0, lit: bool = True) -> vtkActor:
+    actor = coloured_actor(mesh, 0.1)
+    actor.GetMapper().ScalarVisibilityOff()
+    look = actor.GetProperty()
+    look.SetColor(*colour)
+    look.SetOpacity(opacity)
+    look.SetLighting(lit)
+    look.SetLineWidth(1.5)
+    return actor
+
+
+def place(actor: vtkActor, matrix: np.ndarray) -> None:
+    actor.SetUserMatrix(pv.vtkmatrix_from_array(matrix))
+
+
+class FaceDrawing:
+    """A face whose vertices and colours are replaced in place."""
+
+    def __init__(self, face: Surface, colours: np.ndarray) -> None:
+        self._mesh = face.to_pyvista()
+        self._mesh.point_data["colour"] = colours
+        self._vertices, self._colours = face.vertices, colours
+        self.actor = coloured_actor(self._mesh, 0.07)
+        self._normals = vtkTriangleMeshPointNormals()
+        self._normals.SetInputData(self._mesh)
+        self.actor.GetMapper().SetInputConnection(self._normals.GetOutputPort())
+        inside = vtkProperty()
+        inside.SetColor(*MOUTH)
+        inside.SetDiffuse(0.35)
+        self.actor.SetBackfaceProperty(inside)
+
+    @property
+    def vertices(self) -> np.ndarray:
+        return np.asarray(self._mesh.points)
+
+    def show(self, vertices: np.ndarray, colours: np.ndarray, opacity: float) -> None:
+        if vertices is not self._vertices:
+            self._mesh.points = self._vertices = vertices
+        if colours is not self._colours:
+            self._mesh.point_data["colour"] = self._colours = colours
+        self.actor.SetVisibility(opacity > 0)
+        self.actor.GetProperty().SetOpacity(opacity)
+        self.actor.GetProperty().SetBackfaceCulling(opacity < 1)

@@ -1,0 +1,133 @@
+"""Bone, face and blades, brought up to date with the workspace. Only what changed is rebuilt."""
+
+import numpy as np
+import pyvista as pv
+from vtkmodules.vtkRenderingCore import vtkActor, vtkRenderer
+
+from jawplan.anatomy import Anatomy
+from jawplan.colours import REBUILT, deviation_colours, marked_as_rebuilt, skin_colours
+from jawplan.geometry.surface import Surface
+from jawplan.geometry.transforms import affine
+from jawplan.osteotomy.cuts import Blade, Cut
+from jawplan_app.display import Skin, Step
+from jawplan_app.viewport.drawings import FaceDrawing, PieceDrawing, coloured_actor, place, plain_actor
+from jawplan_app.workspace import Workspace
+
+PRESENT_FACE = (120, 200, 200)
+BLADE, CHOSEN_BLADE = (0.85, 0.9, 0.95), (1.0, 0.8, 0.25)
+
+
+class Scene:
+    """`main` shows the head; `beside` shows it before surgery when the two are side by side."""
+
+    def __init__(self, main: vtkRenderer, beside: vtkRenderer) -> None:
+        self._main, self._beside = main, beside
+        self._pieces: dict[PieceDrawing, tuple[vtkActor, vtkActor]] = {}
+        self._blades: dict[tuple[str, str], vtkActor] = {}
+        self._surface: Surface | None = None
+        self._actors: list[vtkActor] = []
+        self.placements: dict[str, np.ndarray] = {}
+        """From each piece's own coordinates to the view's."""
+        self.values: np.ndarray | None = None
+        """The millimetres that the face's colours stand for."""
+
+    def update(self, workspace: Workspace, moving: bool) -> None:
+        anatomy = workspace.case.anatomy
+        to_head = np.linalg.inv(anatomy.head_frame)
+        if anatomy.face is not self._surface:
+            self._rebuild(anatomy)
+        for actor in self._actors:
+            place(actor, to_head)
+        self._rebuilt_bone.SetVisibility(workspace.display.skin in (Skin.HIDDEN, Skin.SEE_THROUGH))
+        self._update_pieces(workspace, to_head, moving)
+        self._update_face(workspace)
+        self._update_blades(workspace, to_head)
+
+    def _rebuild(self, anatomy: Anatomy) -> None:
+        for actor in self._actors:
+            self._main.RemoveActor(actor)
+            self._beside.RemoveActor(actor)
+        self._surface, self._skin = anatomy.face, skin_colours(anatomy)
+        self._ghost_colours = np.tile(np.array(PRESENT_FACE, np.uint8), (len(self._skin), 1))
+        self.face, self._ghost, self._before = (FaceDrawing(anatomy.face, self._skin) for _ in range(3))
+        missing = anatomy.rebuilt_bone.to_pyvista() if len(anatomy.rebuilt_bone.faces) else pv.PolyData()
+        self._rebuilt_bone = plain_actor(missing, tuple(np.array(REBUILT) / 255), 0.18)
+        self._actors = [self.face.actor, self._ghost.actor, self._rebuilt_bone]
+        for actor in self._actors:
+            self._main.AddActor(actor)
+        self._beside.AddActor(self._before.actor)
+        self._actors.append(self._before.actor)
+
+    def _update_pieces(self, workspace: Workspace, to_head: np.ndarray, moving: bool) -> None:
+        plan, display, pieces = workspace.plan, workspace.display, workspace.forecast.pieces
+        for drawing in self._pieces.keys() - pieces.values():
+            for actor in self._pieces.pop(drawing):
+                self._main.RemoveActor(actor)
+        # Under solid skin only the teeth can show. Until the face is ready, moved bone would come through it.
+        covered = display.skin not in (Skin.HIDDEN, Skin.SEE_THROUGH)
+        planned = display.step.shows_plan and not (covered and workspace.forecast.face is None)
+        self.placements = {
+            name: to_head @ plan.matrices.get(name, np.eye(4)) if planned else to_head for name in pieces
+        }
+        for name, drawing in pieces.items():
+            if drawing not in self._pieces:
+                self._pieces[drawing] = coloured_actor(drawing.fine, 0.12), coloured_actor(drawing.rough, 0.12)
+                for actor in self._pieces[drawing]:
+                    self._main.AddActor(actor)
+            chosen = (
+                display.step is Step.MOVE and display.segment in (name, plan.parents.get(name)) and name != "cranium"
+            )
+            rough = (moving or covered) and drawing.rough is not drawing.fine
+            for actor, visible in zip(self._pieces[drawing], (not rough, rough), strict=True):
+                place(actor, self.placements[name])
+                actor.SetVisibility(visible)
+                actor.GetProperty().SetAmbient(0.32 if chosen else 0.17)
+                # The sagittal split lies inside the ramus.
+                actor.GetProperty().SetOpacity(
+                    0.6 if display.step is Step.CUT and display.blade == (name, "sagittal") else 1
+                )
+
+    def _update_face(self, workspace: Workspace) -> None:
+        display, forecast, anatomy = workspace.display, workspace.forecast, workspace.case.anatomy
+        predicted = forecast.face if display.step.shows_plan else None
+        self.values = None
+        if predicted is not None and display.skin.is_map:
+            sources = {
+                Skin.DEVIATION: lambda: predicted.deviation,
+                Skin.ENGINES: forecast.engine_difference,
+                Skin.UNCERTAINTY: forecast.uncertainty,
+            }
+            self.values = sources[display.skin]()
+        colours = self._skin
+        if self.values is not None:
+            colours = marked_as_rebuilt(deviation_colours(self.values, display.scale_mm), anatomy.rebuilt_face, 0.25)
+        opacity = {Skin.HIDDEN: 0.0, Skin.SEE_THROUGH: display.opacity, Skin.OVERLAY: display.opacity}.get(
+            display.skin, 1.0
+        )
+        self.face.show((predicted or anatomy.face).vertices, colours, opacity)
+        # Where nothing moves the two faces coincide, so the present one is set a hair behind.
+        self._ghost.show(anatomy.face.vertices, self._ghost_colours, float(display.skin is Skin.OVERLAY))
+        self._ghost.actor.GetMapper().SetRelativeCoincidentTopologyPolygonOffsetParameters(1, 4)
+
+    def _update_blades(self, workspace: Workspace, to_head: np.ndarray) -> None:
+        display = workspace.display
+        cuts = [cut for cut in workspace.plan.cuts if isinstance(cut, Cut)] if display.step is Step.CUT else []
+        self.blades: dict[tuple[str, str], Blade] = {
+            (cut.segment, blade.name): blade.transformed(to_head)
+            for cut in cuts
+            if display.blade is not None and display.blade[0] == cut.segment
+            for blade in cut.blades
+        }
+        for key in self._blades.keys() - self.blades.keys():
+            self._main.RemoveActor(self._blades.pop(key))
+        for key, blade in self.blades.items():
+            if key not in self._blades:
+                self._blades[key] = plain_actor(
+                    pv.Plane(i_size=2, j_size=2, i_resolution=1, j_resolution=1), BLADE, lit=False
+                )
+                self._main.AddActor(self._blades[key])
+            look = self._blades[key].GetProperty()
+            look.SetColor(*(CHOSEN_BLADE if key == display.blade else BLADE))
+            look.SetOpacity(0.5 if key == display.blade else 0.25)
+            margin = 16 if key[1] == "level" and key[0] == "maxilla" else 0
+            place(self._blades[key], affine(blade.axes * (blade.size[0] + margin, blade.size[1], 1), blade.origin))

@@ -1,0 +1,88 @@
+"""Classic measurements from the landmarks. Angles of the profile are taken after projecting on the midsagittal plane."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from jawplan.geometry.transforms import transform_points, unit
+from jawplan.landmarks import PAIRED
+
+NORM_SET = "Peterson's Principles of Oral and Maxillofacial Surgery, 4th ed."
+
+
+@dataclass(frozen=True)
+class Measure:
+    unit: str
+    norm: str = ""
+    """Only where `NORM_SET` gives one."""
+    sides: tuple[str, str] | None = None
+    """What a positive and a negative value mean, where a sign would have to be guessed."""
+
+    def in_words(self, value: float) -> str:
+        if self.sides is None or abs(value) < 0.05:
+            return f"{round(value, 1) + 0.0:.1f}{self.unit}".replace("-", "−")
+        return f"{abs(value):.1f}{self.unit} {self.sides[int(value < 0)]}"
+
+
+MEASURES = {
+    "SNA": Measure("°", "82"),
+    "SNB": Measure("°", "80"),
+    "ANB": Measure("°", "2 ± 2"),
+    "Wits": Measure(" mm"),
+    "SN to mandibular plane": Measure("°", "32 ± 4"),
+    "FMA": Measure("°"),
+    "Occlusal plane": Measure("°", "9 (2 to 17)"),
+    "Overjet": Measure(" mm"),
+    "Overbite": Measure(" mm"),
+    "Incisor show": Measure(" mm", "3 ± 2"),
+    "Cant, lower side": Measure("°", sides=("right", "left")),
+    "Upper midline": Measure(" mm", sides=("left", "right")),
+    "Lower midline": Measure(" mm", sides=("left", "right")),
+    "Chin point": Measure(" mm", sides=("left", "right")),
+    "Convexity": Measure("°", "14 ± 5"),
+    "Nasolabial angle": Measure("°", "106 ± 9"),
+    "Upper lip to E-line": Measure(" mm", "−4"),
+    "Lower lip to E-line": Measure(" mm", "−2"),
+}
+
+
+def measure(landmarks: Mapping[str, np.ndarray], head_frame: np.ndarray) -> dict[str, float]:
+    """Every one of `MEASURES`, in degrees or millimetres."""
+    head = dict(zip(landmarks, transform_points(np.linalg.inv(head_frame), list(landmarks.values())), strict=True))
+    head |= {stem: (head[f"{stem}_L"] + head[f"{stem}_R"]) / 2 for stem in PAIRED}
+    # In the profile a point is a complex number: forward is real and up is imaginary.
+    at = {name: complex(-point[1], point[2]) for name, point in head.items()}
+
+    def turn(start: complex, end: complex) -> float:
+        return float(np.degrees(np.angle(end * start.conjugate())))
+
+    def direction(start: complex, end: complex) -> complex:
+        return (end - start) / max(abs(end - start), 1e-9)
+
+    bite = direction((at["U6"] + at["L6"]) / 2, (at["U1"] + at["L1"]) / 2)
+    incisors = (at["U1"] - at["L1"]) * bite.conjugate()
+    e_line = direction(at["Prn"], at["Pog'"])
+    sna, snb = (turn(at["S"] - at["N"], at[point] - at["N"]) for point in "AB")
+    # The columella's tangent is not a landmark; it passes below the tip by about a quarter of the nose's projection.
+    columella = at["Prn"] - 0.25j * abs(at["Prn"] - at["Sn"])
+    return {
+        "SNA": sna,
+        "SNB": snb,
+        "ANB": sna - snb,
+        "Wits": ((at["A"] - at["B"]) * bite.conjugate()).real,
+        "SN to mandibular plane": turn(at["Me"] - at["Go"], at["N"] - at["S"]),
+        "FMA": turn(at["Me"] - at["Go"], at["Or"] - at["Po"]),
+        "Occlusal plane": turn(bite, at["Or"] - at["Po"]),
+        "Overjet": incisors.real,
+        "Overbite": -incisors.imag,
+        "Incisor show": (at["Sto"] - at["U1"]).imag,
+        "Cant, lower side": float(np.degrees(np.arcsin(unit(head["U6_L"] - head["U6_R"])[2]))),
+        "Upper midline": float(head["U1"][0]),
+        "Lower midline": float(head["L1"][0]),
+        "Chin point": float(head["Pog"][0]),
+        "Convexity": turn(at["Pog'"] - at["Sn"], at["Sn"] - at["G"]),
+        "Nasolabial angle": turn(at["Ls"] - at["Sn"], columella - at["Sn"]),
+        "Upper lip to E-line": ((at["Ls"] - at["Prn"]) * e_line.conjugate()).imag,
+        "Lower lip to E-line": ((at["Li"] - at["Prn"]) * e_line.conjugate()).imag,
+    }

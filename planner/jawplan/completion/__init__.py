@@ -1,0 +1,1 @@
+"""Making a partial head scan whole (Schaufelberger et al. 2021)."""

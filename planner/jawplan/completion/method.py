@@ -1,0 +1,84 @@
+"""The paper's steps: correspondences, Procrustes alignment, the posterior, and the Laplace-Beltrami refinement."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from jawplan.completion.skin_model import SkinModel
+from jawplan.errors import AnatomyError, JawplanError
+from jawplan.geometry.patching import patched
+from jawplan.geometry.queries import Locator
+from jawplan.geometry.subdivision import subdivided
+from jawplan.geometry.surface import Surface
+from jawplan.geometry.transforms import transform_points
+from jawplan.head_model.fit import fit_head
+from jawplan.head_model.model import Head, load_head_model
+from jawplan.head_model.projection import project
+from jawplan.preparation.observing import observe
+from jawplan.preparation.skin import outer_skin
+from jawplan_models.laplace_beltrami import Refinement
+from jawplan_models.procrustes import procrustes
+
+LEAST_SHARE = 0.45
+
+
+@dataclass(frozen=True, eq=False)
+class Completion:
+    """All in the scan's frame. The first three surfaces have the model's vertices."""
+
+    posterior_mean: Surface
+    pasted: Surface
+    """The observation laid straight on the posterior mean, which the paper compares against."""
+    refined: Surface
+    observed: np.ndarray
+    """True at the model's vertices that the scan shows."""
+    spread: np.ndarray
+    """The posterior's standard deviation at each of the model's vertices, in mm."""
+    scan: Surface
+
+    def whole(self) -> tuple[Surface, np.ndarray, np.ndarray]:
+        """The scan's own mesh with the missing parts sewn on; which vertices those are; and their spread."""
+        whole = patched(self.scan, subdivided(self.refined))
+        rebuilt = np.arange(len(whole.vertices)) >= len(self.scan.vertices)
+        spread = np.zeros(len(rebuilt), np.float32)
+        if rebuilt.any():
+            spread[rebuilt] = Locator(self.refined).spots(whole.vertices[rebuilt]).of(self.spread)
+        return whole, rebuilt, spread
+
+
+def complete(scan: Surface, model: SkinModel | None = None, sigma: float = 1.0, stiffness: float = 1.0) -> Completion:
+    """`sigma` (mm) and `stiffness` are the paper's σ and λ."""
+    if not (0 < sigma < np.inf and 0 < stiffness < np.inf):
+        raise JawplanError(f"Sigma and lambda must be above zero, but are {sigma:g} and {stiffness:g}.")
+    head = _fitted(scan)
+    start = head.skin if model is None else _laid_on(model.mean, head)
+    model = model or SkinModel.built_in()
+    scan = outer_skin(scan, head.skin)
+    locator = Locator(scan)
+    projected, observed = project(start, locator)
+    positions = locator.nearest(projected.vertices)
+
+    to_model = procrustes(positions[observed], model.shape.mean[observed])  # Eq. 1
+    aligned = transform_points(to_model, positions)
+    posterior = model.shape.posterior(np.flatnonzero(observed), aligned[observed], sigma)  # Eq. 5
+    refined = Refinement(posterior.mean, model.faces, observed, stiffness).towards(aligned)  # Eq. 6
+
+    back = np.linalg.inv(to_model)
+    shapes = (posterior.mean, np.where(observed[:, None], aligned, posterior.mean), refined)
+    mean, pasted, result = (Surface(transform_points(back, shape), model.faces) for shape in shapes)
+    return Completion(mean, pasted, result, observed, np.sqrt(posterior.variance) * np.cbrt(np.linalg.det(back)), scan)
+
+
+def _fitted(skin: Surface) -> Head:
+    fit = fit_head(load_head_model(), observe({"skin": skin}, spacing=2.4))
+    if fit.explained.get("skin", 0) < LEAST_SHARE:
+        raise AnatomyError("does not look like a head", "choose a surface scan that shows the face")
+    return fit.head
+
+
+def _laid_on(mean: Surface, head: Head) -> Surface:
+    """Another model's mean, moved as the built-in model has to move to go from it to the patient."""
+    on_mean = _fitted(mean).skin
+    pose = procrustes(on_mean.vertices, head.skin.vertices)
+    rest = head.skin.vertices - transform_points(pose, on_mean.vertices)
+    return mean.with_vertices(transform_points(pose, mean.vertices) + Locator(on_mean).spots(mean.vertices).of(rest))

@@ -1,0 +1,1 @@
+"""Measuring how well jawplan does. Every figure in the docs comes from here."""

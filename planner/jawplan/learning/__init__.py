@@ -1,0 +1,1 @@
+"""Training the surgical network on the mechanical engine's solutions."""
