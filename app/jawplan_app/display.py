@@ -49,13 +49,20 @@ USUAL_SKIN = {
     Step.FACE: Skin.SIDE_BY_SIDE,
     Step.EXPORT: Skin.DEVIATION,
 }
+USUAL_LOOK: dict[Skin, dict[str, float]] = {
+    Skin.SEE_THROUGH: {"opacity": 0.38},
+    Skin.OVERLAY: {"opacity": 0.7},
+    Skin.DEVIATION: {"scale_mm": 5.0},
+    Skin.ENGINES: {"scale_mm": 2.0},
+    Skin.UNCERTAINTY: {"scale_mm": 2.0},
+}
 
 
 @dataclass(frozen=True)
 class Display:
     step: Step = Step.PATIENT
     skin: Skin = Skin.SEE_THROUGH
-    opacity: float = 0.45
+    opacity: float = 0.38
     scale_mm: float = 5.0
     segment: str | None = None
     """The one that has arrows and rings on it."""

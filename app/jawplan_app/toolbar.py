@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSlider, QWidget
 
 from jawplan.colours import SCALES_MM
@@ -48,4 +48,5 @@ class Toolbar(QWidget):
         self.scale.setCurrentIndex(SCALES_MM.index(round(display.scale_mm)))
         self.scale.setVisible(display.skin.is_map)
         self.opacity.setVisible(display.skin in (Skin.SEE_THROUGH, Skin.OVERLAY))
-        self.opacity.setValue(round(100 * display.opacity))
+        with QSignalBlocker(self.opacity):
+            self.opacity.setValue(round(100 * display.opacity))

@@ -12,7 +12,7 @@ from PySide6.QtCore import QObject, Signal
 from jawplan.errors import JawplanError
 from jawplan.history import History
 from jawplan.progress import Progress
-from jawplan_app.display import USUAL_SKIN, Display, Step
+from jawplan_app.display import USUAL_LOOK, USUAL_SKIN, Display, Step
 from jawplan_app.forecast import Forecast
 from jawplan_app.jobs import Jobs
 
@@ -71,6 +71,8 @@ class Workspace(QObject):
         self.opened.emit()
 
     def show(self, **changes: Any) -> None:
+        if "skin" in changes and changes["skin"] is not self.display.skin:
+            changes = USUAL_LOOK.get(changes["skin"], {}) | changes
         self.display = replace(self.display, **changes)
         self.changed.emit()
 

@@ -165,6 +165,13 @@ def compact_response(network: P2PConv | None, neighbourhoods: Neighbourhoods, in
     return response * inputs.gate.to(device)[..., None, None]
 
 
+def drive(motions: np.ndarray, anchors: np.ndarray) -> np.ndarray:
+    """(segments, skin, 6): the shift and turn that a compact response acts on, from (segments, 3, 4) motions."""
+    shifts = anchors @ motions[:, :, :3].swapaxes(1, 2) + motions[:, None, :, 3]
+    turns = np.einsum("kab,sab->sk", CROSS, motions[:, :, :3]) * (LEVER_MM / 2)
+    return np.concatenate([shifts, np.broadcast_to(turns[:, None], shifts.shape)], axis=2)
+
+
 def expanded(compact: np.ndarray, anchors: np.ndarray) -> np.ndarray:
     """(skin, 3, segments, 12), acting on the entries of a transform minus the identity."""
     shift, turn = compact[..., :3], compact[..., 3:]

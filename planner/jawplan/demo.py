@@ -11,7 +11,7 @@ from jawplan.head_model.model import load_head_model
 from jawplan.head_model.synthetic import Deformity, anatomy_of, draw_head
 from jawplan.plan import Plan
 
-DEFORMITY = Deformity(maxilla=-4.0, mandible=5.0, chin=-0.5, long_face=1.5, chin_left=3.0)
+DEFORMITY = Deformity(maxilla=-4.5, mandible=5.5, chin=0.5, long_face=0.0, chin_left=3.0)
 
 
 def demo_case() -> Case:
@@ -21,8 +21,8 @@ def demo_case() -> Case:
     plan = (
         Plan(replace(anatomy, teeth=teeth, skin_colours=complexion(anatomy.skin, head.landmarks)))
         .cut("lefort1", "bsso", "chin")
-        .move("maxilla", forward=4.5)
-        .move("mandible", forward=-4.5, left=-1.5, yaw=-1.5)
+        .move("maxilla", forward=5.0, up=-1.0, left=0.5)
+        .move("mandible", forward=-4.0, up=0.5, left=-1.5, yaw=-1.5)
         .move("chin", forward=1.5, left=-1.0)
     )
     return Case((plan,), label="Built-in patient", notes=("This patient is synthetic, drawn from the head model.",))

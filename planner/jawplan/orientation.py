@@ -11,7 +11,7 @@ VIEWS = {
     "Front": (0, -1, 0),
     "Right": (-1, 0, 0),
     "Left": (1, 0, 0),
-    "Three-quarter": (-0.72, -0.68, 0.1),
+    "Three-quarter": (-0.6, -0.77, 0.23),
     "Below": (0, -0.45, -0.9),
 }
 """From the head towards the eye."""

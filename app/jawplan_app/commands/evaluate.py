@@ -1,9 +1,52 @@
-"""x"""
+"""Score the engines on your own before-and-after cases, or repeat a measurement in the docs."""
+
+from argparse import ArgumentParser, Namespace
+from importlib import import_module
+from pathlib import Path
+
+from jawplan.errors import FileError
+from jawplan.prediction import DISCLAIMER, ENGINES
+from jawplan_app.commands.screen import ProgressLines
+from jawplan_resources import RESPONSE_WEIGHTS
+
+ON_PUBLIC_DATA = {
+    "model": ("preparation", "the head model's compactness and error"),
+    "import": ("preparation", "our mandible against the clinicians'"),
+    "completion": ("completion", "the second paper's comparison"),
+    "network": ("engines", "the network against the mechanics"),
+    "ratios": ("engines", "skin-to-bone ratios against the published bands"),
+    "limits": ("engines", "a finer grid, and the largest movements"),
+    "uncertainty": ("engines", "how well the uncertainty map covers the error"),
+}
 
 
-def add_arguments(p):
-    pass
+def add_arguments(parser: ArgumentParser) -> None:
+    kinds = parser.add_subparsers(dest="kind", required=True)
+    outcomes = kinds.add_parser("outcomes", help="each engine against real faces, by region")
+    outcomes.add_argument(
+        "data", type=Path, metavar="FOLDER", help="NAME.jawplan with NAME.after.ply (or .stl, .obj, .vtp)"
+    )
+    outcomes.add_argument("--engine", action="append", choices=ENGINES, help="by default, all")
+    outcomes.add_argument(
+        "--weights", type=Path, default=RESPONSE_WEIGHTS, metavar="FILE", help="a network from jawplan train"
+    )
+    for name, (_, purpose) in ON_PUBLIC_DATA.items():
+        kind = kinds.add_parser(name, help=purpose)
+        kind.add_argument("data", type=Path, metavar="DATA", help="the folder of public data")
+        kind.add_argument(
+            "--work", type=Path, default=Path("build/evaluation"), metavar="DIR", help="where imported cases are kept"
+        )
 
 
-def run(o):
-    pass
+def run(options: Namespace) -> None:
+    if options.kind == "outcomes":
+        from jawplan.evaluation.outcomes import outcomes_report
+
+        print(outcomes_report(options.data, options.engine or list(ENGINES), options.weights, ProgressLines()))
+        return
+    if not (options.data / "openkbp" / "index.csv").is_file():
+        raise FileError(options.data, "is not the folder of public data", "give the one that holds openkbp and scans")
+    module = import_module(f"jawplan.evaluation.{ON_PUBLIC_DATA[options.kind][0]}")
+    print(
+        getattr(module, f"{options.kind}_report")(options.data, options.work, ProgressLines()), DISCLAIMER, sep="\n\n"
+    )

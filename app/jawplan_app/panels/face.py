@@ -65,7 +65,7 @@ class FacePanel(Panel):
         self.change.setText(
             ""
             if face is None
-            else f"The face comes out by up to {face.deviation.max():.1f} mm, and in by up to {abs(face.deviation.min()):.1f} mm."
+            else f"Largest change: {face.deviation.max():.1f} mm out, {abs(face.deviation.min()):.1f} mm in."
         )
         warnings = forecast.live.warnings if forecast.live else ()
         self._warnings.setText("\n".join(warnings))

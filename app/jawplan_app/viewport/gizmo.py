@@ -9,9 +9,11 @@ from vtkmodules.vtkRenderingCore import vtkActor, vtkRenderer
 from jawplan.geometry.transforms import affine, unit
 from jawplan_app.viewport.camera import Camera
 from jawplan_app.viewport.drawings import place, plain_actor
-from jawplan_app.viewport.handles import Handle
+from jawplan_app.viewport.handles import BLUE, GREEN, RED, Handle
 
-ARROW_PIXELS, RING_PIXELS, GRAB_PIXELS = 104, 62, 9
+ARROW_PIXELS, GRAB_PIXELS = 118, 9
+RING_PIXELS = {RED: 58, GREEN: 70, BLUE: 82}
+"""Each its own size, so that they never lie on one another."""
 HIGHLIGHT = (1.0, 0.85, 0.2)
 
 
@@ -24,14 +26,14 @@ def _basis(axis: np.ndarray) -> np.ndarray:
 def is_usable(handle: Handle, camera: Camera) -> bool:
     """An arrow seen end on, or a ring seen edge on, would only be in the way."""
     facing = abs(handle.axis @ camera.eye)
-    return bool(facing > 0.3 if handle.is_ring else facing < 0.95)
+    return bool(facing > 0.2 if handle.is_ring else facing < 0.95)
 
 
 def outline(handle: Handle, camera: Camera) -> np.ndarray:
     """Screen points along the handle."""
     if handle.is_ring:
         turns = np.linspace(0, 2 * np.pi, 96, endpoint=False)
-        offsets = RING_PIXELS * np.c_[np.cos(turns), np.sin(turns)] @ _basis(handle.axis)[:, :2].T
+        offsets = RING_PIXELS[handle.colour] * np.c_[np.cos(turns), np.sin(turns)] @ _basis(handle.axis)[:, :2].T
     else:
         offsets = np.outer(np.linspace(0.15, 1, 30) * ARROW_PIXELS, handle.axis)
     return camera.to_screen(handle.centre + offsets * camera.mm_per_pixel)
@@ -65,7 +67,7 @@ class Gizmo:
     def __init__(self, renderer: vtkRenderer) -> None:
         self._renderer = renderer
         arrow = pv.Arrow(direction=(0, 0, 1), tip_length=0.2, tip_radius=0.065, shaft_radius=0.02)
-        ring = pv.ParametricTorus(ringradius=1, crosssectionradius=0.03, u_res=72, v_res=10)
+        ring = pv.ParametricTorus(ringradius=1, crosssectionradius=0.024, u_res=72, v_res=10)
         self._shapes = {False: arrow, True: ring}
         self._actors: dict[tuple[str, bool], vtkActor] = {}
 
@@ -81,5 +83,5 @@ class Gizmo:
             actor = self._actors[key]
             actor.SetVisibility(is_usable(handle, camera))
             actor.GetProperty().SetColor(*(HIGHLIGHT if handle.name == highlighted else handle.colour))
-            size = (RING_PIXELS if handle.is_ring else ARROW_PIXELS) * camera.mm_per_pixel
+            size = (RING_PIXELS[handle.colour] if handle.is_ring else ARROW_PIXELS) * camera.mm_per_pixel
             place(actor, affine(size * _basis(handle.axis), handle.centre))

@@ -48,6 +48,8 @@ class Scene:
             self._main.RemoveActor(actor)
             self._beside.RemoveActor(actor)
         self._surface, self._skin = anatomy.face, skin_colours(anatomy)
+        # Where nothing moves the two faces would coincide and flicker, so the overlaid present one lies a hair deeper.
+        self._sunken = anatomy.face.vertices - 0.15 * anatomy.face.normals
         self._ghost_colours = np.tile(np.array(PRESENT_FACE, np.uint8), (len(self._skin), 1))
         self.face, self._ghost, self._before = (FaceDrawing(anatomy.face, self._skin) for _ in range(3))
         missing = anatomy.rebuilt_bone.to_pyvista() if len(anatomy.rebuilt_bone.faces) else pv.PolyData()
@@ -105,9 +107,7 @@ class Scene:
             display.skin, 1.0
         )
         self.face.show((predicted or anatomy.face).vertices, colours, opacity)
-        # Where nothing moves the two faces coincide, so the present one is set a hair behind.
-        self._ghost.show(anatomy.face.vertices, self._ghost_colours, float(display.skin is Skin.OVERLAY))
-        self._ghost.actor.GetMapper().SetRelativeCoincidentTopologyPolygonOffsetParameters(1, 4)
+        self._ghost.show(self._sunken, self._ghost_colours, float(display.skin is Skin.OVERLAY))
 
     def _update_blades(self, workspace: Workspace, to_head: np.ndarray) -> None:
         display = workspace.display

@@ -11,10 +11,12 @@ from jawplan.geometry.transforms import affine, transform_points, unit
 from jawplan.head_model.locate import locate
 from jawplan.head_model.matching import Matcher, Observation, trust
 from jawplan.head_model.model import Head, HeadModel, Part
+from jawplan_models.sampling import farthest_points
 from jawplan_models.shape_model import ShapeModel, smooth_modes
 
 SKIN_PROBES = 2200
 MATCHED_MM = 5.0
+MOST_SAMPLES = 60_000
 OPENINGS_DEGREES = (0.0, 9.0, 19.0)
 OPENING_SPREAD = np.array([0.2, 0.03])
 """Standard deviations of sin θ and 1 - cos θ."""
@@ -50,7 +52,7 @@ class _Search:
         self._modes = np.ascontiguousarray(self._shape.modes.transpose(1, 2, 0))
         self._matchers = {name: Matcher(samples) for name, samples in seen.items()}
         # Measured points look for the model too, or a chin that stands out would be left unexplained.
-        self._seekers = {name: s[rng.permutation(len(s))[: 2400 // stride]] for name, s in seen.items()}
+        self._seekers = {name: s[: 2400 // stride] for name, s in seen.items()}
         self._stride = stride
 
     def run(
@@ -103,14 +105,16 @@ def fit_head(model: HeadModel, seen: Observation, pose: np.ndarray | None = None
         start[:2] = np.array([np.sin(angle), 1 - np.cos(angle)]) / OPENING_SPREAD
         tries.append(coarse.run(pose, start, np.geomspace(12, 5, 9), noise=1.2))
     pose, coefficients, _ = max(tries, key=lambda found: found[2])
-    pose, coefficients, _ = _Search(model, shape, seen, stride=2).run(pose, coefficients, np.geomspace(8, 4, 9), 0.8)
+    pose, coefficients, _ = _Search(model, shape, seen, stride=2).run(
+        pose, coefficients, np.geomspace(8, 4, 9).repeat(2), 0.8
+    )
     points = shape.instance(coefficients)
 
     bone = {name: samples for name, samples in seen.items() if name != "skin"}
     if free_form and bone:
         loose = ShapeModel(points, _free_forms(model))
         settled, bends, _ = _Search(model, loose, bone, 1).run(
-            pose, np.zeros(len(loose.modes)), np.geomspace(5, 3, 7), 0.6
+            pose, np.zeros(len(loose.modes)), np.geomspace(5, 3, 11), 0.6
         )
         anchors = model.channel("bone")
         points[anchors] = transform_points(np.linalg.inv(pose) @ settled, loose.instance(bends)[anchors])
@@ -125,14 +129,16 @@ def fit_head(model: HeadModel, seen: Observation, pose: np.ndarray | None = None
         )
         some = whole[name][:2000]
         inward = Matcher(placed[own]).match(some.points, some.normals, MATCHED_MM)[0]
-        explained[name] = max(np.mean(mismatch[own[front[own]]] < MATCHED_MM), np.mean(np.isfinite(inward)))
+        # The skin's vertices crowd round eyes and lips, which a scan may show badly.
+        even = own[front[own]][farthest_points(model.shape.mean[own[front[own]]], 500)]
+        explained[name] = float(max(np.mean(mismatch[even] < MATCHED_MM), np.mean(np.isfinite(inward))))
     return Fit(Head(model, placed.points), points - np.tensordot(coefficients[:2], opening, 1), mismatch, explained)
 
 
 def _near_head(model: HeadModel, samples: Samples, pose: np.ndarray) -> Samples:
-    local = samples.transformed(np.linalg.inv(pose))
+    local = transform_points(np.linalg.inv(pose), samples.points)
     low, high = model.skin.vertices.min(axis=0) - 25, model.skin.vertices.max(axis=0) + 25
-    return local[np.all((local.points > low) & (local.points < high), axis=1)].merged(2.0).transformed(pose)
+    return samples[np.all((local > low) & (local < high), axis=1)][:MOST_SAMPLES]
 
 
 def _jaw_shifts(model: HeadModel) -> np.ndarray:

@@ -19,9 +19,10 @@ TURN_BINS = 24
 BUCKET_SIZE = 16
 VOTERS = 200
 PROBES = 560
-SIZES = (1.0, 0.85, 0.72, 1.13)
-"""Head sizes to try in turn, down to an infant's."""
-CONVINCING = 0.4
+SIZES = (1.0, 0.88, 0.74, 1.1, 0.96, 1.03)
+"""Head sizes to try in turn, down to an infant's, each with other voters."""
+CONVINCING = {"bone": 0.42, "skin": 0.66}
+"""Scores that end the search. Smooth skin alone matches well at a wrong size too."""
 
 
 def locate(model: HeadModel, seen: Observation) -> np.ndarray:
@@ -31,15 +32,15 @@ def locate(model: HeadModel, seen: Observation) -> np.ndarray:
     matchers = {name: Matcher(samples.merged(3.5)) for name, samples in seen.items()}
     ballots = {name: _Ballot(probes[name]) for name in seen}
     best_score, best = -1.0, np.eye(4)
-    for size in SIZES:
-        poses = np.concatenate([ballots[name].poses(scene[name], size)[: 120 // len(seen)] for name in seen])
+    for attempt, size in enumerate(SIZES):
+        poses = np.concatenate([ballots[name].poses(scene[name], size, attempt)[: 120 // len(seen)] for name in seen])
         for keep, rounds, stride, tolerance in ((16, 3, 5, 12.0), (3, 8, 2, 8.0), (1, 8, 1, 6.0)):
             thinned = {name: samples[::stride] for name, samples in probes.items()}
             poses, scores = _settle(poses, thinned, matchers, rounds, tolerance)
             poses, score = poses[np.argsort(-scores)[:keep]], scores.max()
         if score > best_score:
             best_score, best = score, poses[0]
-        if best_score > CONVINCING and set(seen) != {"skin"}:
+        if best_score > CONVINCING["skin" if set(seen) == {"skin"} else "bone"]:
             break
     return best
 
@@ -86,9 +87,9 @@ class _Ballot:
         # A key that many pairs share says little, so only some of them vote.
         self._start, self._count = np.cumsum(counts) - counts, np.minimum(counts, BUCKET_SIZE)
 
-    def poses(self, scene: Samples, size: float) -> np.ndarray:
+    def poses(self, scene: Samples, size: float, seed: int) -> np.ndarray:
         """(k, 4, 4) model-to-scene transforms, most voted first."""
-        scene = Samples(scene.points / size, scene.normals)[np.random.default_rng(0).permutation(len(scene))[:6000]]
+        scene = Samples(scene.points / size, scene.normals)[np.random.default_rng(seed).permutation(len(scene))[:6000]]
         voters = scene[: max(VOTERS, len(scene) // 14)]
         voter, key, turn = _pairs(voters, scene[: max(1200, len(scene) // 2)])
         counts = self._count[key]

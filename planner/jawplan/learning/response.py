@@ -6,11 +6,13 @@ from pathlib import Path
 import torch
 
 from jawplan.errors import JawplanError
+from jawplan.files.atomic import replacing
 from jawplan.learning.examples import write_examples
 from jawplan.learning.patients import training_subjects
-from jawplan.progress import Progress, silent
+from jawplan.progress import Progress, portion, silent
+from jawplan_models.p2p_conv import P2PConv
 from jawplan_models.response_network import new_network
-from jawplan_models.response_training import load_examples, train_response
+from jawplan_models.response_training import Example, load_examples, train_response
 from jawplan_models.training import Settings, process_rank, training_device
 from jawplan_models.weights import save_weights
 
@@ -37,18 +39,33 @@ def train_network(data: Path, work: Path, output: Path, recipe: Recipe, progress
     if not examples:
         raise JawplanError(f"No head in {data} could be used; check that it is the folder of public data.")
     torch.manual_seed(recipe.seed)
-    network, losses = new_network().to(training_device()), []
-
-    def report(step: int, loss: float) -> None:
-        losses.append(loss)
-        if step % 100 == 0:
-            progress(0.4 + 0.6 * step / recipe.steps, f"Step {step}: loss {sum(losses) / len(losses):.3f} mm")
-            losses.clear()
-
     settings = Settings(
         recipe.steps, learning_rate=1.2e-3, warm_up_steps=min(100, recipe.steps // 10), seed=recipe.seed
     )
     name = "-".join(f"{key}{value}" for key, value in asdict(recipe).items())
-    train_response(network, examples, settings, work / f"checkpoint-{name}.safetensors", report)
+    checkpoint = work / f"checkpoint-{name}.safetensors"
+    fit_and_save(new_network(), examples, settings, checkpoint, output, {"recipe": name}, portion(progress, 0.4, 1))
+
+
+def fit_and_save(
+    network: P2PConv,
+    examples: list[Example],
+    settings: Settings,
+    checkpoint: Path,
+    output: Path,
+    metadata: dict[str, str],
+    progress: Progress,
+) -> None:
+    losses = []
+
+    def report(step: int, loss: float) -> None:
+        losses.append(loss)
+        if step % 100 == 0 or step == settings.steps:
+            progress(step / settings.steps, f"Step {step}: loss {sum(losses) / len(losses):.3f} mm")
+            losses.clear()
+
+    checkpoint.parent.mkdir(parents=True, exist_ok=True)
+    train_response(network.to(training_device()), examples, settings, checkpoint, report)
     if process_rank() == 0:
-        save_weights(network, output, {"credit": CREDIT, "recipe": name})
+        with replacing(output) as temporary:
+            save_weights(network, temporary, {"credit": CREDIT, **metadata})

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from threading import RLock
@@ -32,7 +33,7 @@ from jawplan_resources import RESPONSE_WEIGHTS
 if TYPE_CHECKING:
     from jawplan.case import Case
 
-KEPT_RESPONSES = 3
+KEPT_RESPONSES = 5
 
 
 class Patient:
@@ -41,6 +42,7 @@ class Patient:
     def __init__(self, anatomy: Anatomy) -> None:
         self.anatomy, self.tissue = anatomy, Tissue(anatomy)
         self.carrier = run_with_fallback(lambda device: Carrier(self.tissue, device)).value
+        self._last_grip: tuple[tuple, Grip] | None = None
         points, movable = self.carrier.points, self.carrier.movable
         self.lips, self.bone = LipContact(self.tissue, points, movable), BoneContact(self.tissue, points)
         self.landmark_names = [name for name in anatomy.landmarks if on_skin(name)]
@@ -48,6 +50,11 @@ class Patient:
         # Stomion lies in the slit, and goes with the upper lip.
         nudged = self.landmark_points + np.outer([name == "Sto" for name in self.landmark_names], 0.5 * anatomy.lips.up)
         self.landmark_spots = Locator(anatomy.face).spots(nudged)
+
+    def grip(self, plan: Plan) -> Grip:
+        if (last := self._last_grip) is None or last[0] != plan.cuts:
+            last = self._last_grip = plan.cuts, self.tissue.grip(plan)
+        return last[1]
 
     @cached_property
     def clouds(self) -> Clouds:
@@ -108,24 +115,40 @@ class Predictor:
             raise PlanError("This plan was made on other anatomy; make a new Predictor from the plan's own case.")
         key = plan.cuts, engine or self.engine
         if (live := self._live.get(key)) is None:
-            live = self._respond(plan, key[1], progress)
+            progress(0.0, "Preparing the soft tissue")
+            engine, warnings = (key[1], ()) if key[1] else self.engine_for(plan)
+            live = self._live.get((plan.cuts, engine)) or self._by_engine(plan, engine, portion(progress, 0.3, 1))
             with self._lock:
-                self._live = dict([*self._live.items(), (key, live)][-KEPT_RESPONSES:])
+                kept = {
+                    **self._live,
+                    (plan.cuts, engine): live,
+                    key: (live := replace(live, warnings=warnings + live.warnings)),
+                }
+                self._live = dict(list(kept.items())[-KEPT_RESPONSES:])
         return live
+
+    def engine_for(self, plan: Plan) -> tuple[str, tuple[str, ...]]:
+        """The automatic choice, with a sentence for the surgeon if it is not the network."""
+        reason = _unfamiliar(self.patient.tissue, self.patient.grip(plan))
+        return ("mechanics", (f"The mechanical engine is used, because {reason}.",)) if reason else ("network", ())
 
     def tissue_spread(self, plan: Plan, progress: Progress = silent) -> TissueSpread:
         """The uncertainty map for the plan's cuts. It takes one mechanical solution for each kind of tissue."""
-        steps = np.linspace(0, 1, len(KINDS) + 1)
+        parts = (portion(progress, index / len(KINDS), (index + 1) / len(KINDS)) for index in range(len(KINDS)))
         return TissueSpread(
-            tuple(
-                self.with_material(plan, kind, portion(progress, a, b))
-                for kind, a, b in zip(KINDS, steps, steps[1:], strict=False)
-            )
+            tuple(self.with_material(plan, kind, part) for kind, part in zip(KINDS, parts, strict=True))
         )
 
     def with_material(self, plan: Plan, material: Material, progress: Progress = silent) -> LiveFace:
-        """The mechanical engine for tissue other than the population's."""
-        return self._respond(plan, "mechanics", progress, material)
+        """The mechanical engine, for any tissue."""
+        tissue, grip = self.patient.tissue, self.patient.grip(plan)
+        return self._live_face(
+            plan, "mechanics", lambda device: mechanical_response(tissue, grip, material, device, progress)
+        )
+
+    def by_distance(self, plan: Plan) -> LiveFace:
+        """Skin following nearby bone, weighted by distance: what the network starts from, kept for comparison."""
+        return self._live_face(plan, "distance", lambda _: self.patient.clouds.response(self.patient.grip(plan), None))
 
     @property
     def patient(self) -> Patient:
@@ -133,33 +156,24 @@ class Predictor:
             self._patient = self._patient or Patient(self.anatomy)
             return self._patient
 
-    def _respond(self, plan: Plan, engine: str | None, progress: Progress, material: Material = POPULATION) -> LiveFace:
-        progress(0.0, "Preparing the soft tissue")
-        patient = self.patient
-        tissue = patient.tissue
-        progress(0.2, "Cutting the bone")
-        grip = tissue.grip(plan)
-        warnings = []
-        if engine is None:
-            reason = _unfamiliar(tissue, plan, grip)
-            engine = "mechanics" if reason else "network"
-            warnings += [f"The mechanical engine is used, because {reason}."] if reason else []
+    def _by_engine(self, plan: Plan, engine: str, progress: Progress) -> LiveFace:
+        if engine == "mechanics":
+            return self.with_material(plan, POPULATION, progress)
+        clouds, grip = self.patient.clouds, self.patient.grip(plan)
+        return self._live_face(
+            plan, engine, lambda device: clouds.response(grip, load_network(self._weights, device), progress)
+        )
 
-        def sampled(device: torch.device) -> np.ndarray:
-            if engine == "mechanics":
-                return mechanical_response(tissue, grip, material, device, portion(progress, 0.3, 0.9))
-            return patient.clouds.response(grip, load_network(self._weights, device), portion(progress, 0.3, 0.9))
-
-        outcome = run_with_fallback(sampled)
-        progress(0.9, "Carrying the prediction to the face")
-        probes = transform_points(tissue.frame, patient.bone.probes)
-        owner = tissue.segment_of(plan, probes, patient.bone.probe_is_lower)
-        carriers = {name: np.flatnonzero(owner == index) for index, name in enumerate(grip.segments)}
-        warnings += [outcome.warning] if outcome.warning else []
-        return LiveFace(patient, patient.carrier.carry(grip.segments, outcome.value), carriers, engine, tuple(warnings))
+    def _live_face(self, plan: Plan, engine: str, sampled: Callable[[torch.device], np.ndarray]) -> LiveFace:
+        patient, outcome, segments = self.patient, run_with_fallback(sampled), plan.segments[1:]
+        probes = transform_points(patient.tissue.frame, patient.bone.probes)
+        owner = patient.tissue.segment_of(plan, probes, patient.bone.probe_is_lower)
+        carriers = {name: np.flatnonzero(owner == index) for index, name in enumerate(segments)}
+        warnings = (outcome.warning,) if outcome.warning else ()
+        return LiveFace(patient, patient.carrier.carry(segments, outcome.value), carriers, engine, warnings)
 
 
-def _unfamiliar(tissue: Tissue, plan: Plan, grip: Grip) -> str | None:
+def _unfamiliar(tissue: Tissue, grip: Grip) -> str | None:
     """Why the network should not be trusted here, judged by the ranges that it was trained over."""
     marks = tissue.marks
     if not 85 < marks["N"][2] - marks["Me"][2] < 165:

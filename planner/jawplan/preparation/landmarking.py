@@ -5,7 +5,7 @@ import numpy as np
 from jawplan.geometry.queries import Locator
 from jawplan.geometry.subdivision import subdivided
 from jawplan.geometry.surface import Surface
-from jawplan.geometry.transforms import unit
+from jawplan.geometry.transforms import smoothstep, unit
 from jawplan.head_model.model import Head
 from jawplan.landmarks import on_mandible, on_skin, stem_of
 
@@ -72,18 +72,33 @@ def settle_landmarks(
                 continue
             landmarks[name] = nearest if found is None else locators[surface].nearest(found[None])[0]
         else:
-            landmarks[name] = guess if stem in IN_SPACE else nearest
+            landmarks[name] = (
+                guess if stem in IN_SPACE else nearest if on_skin(name) else _drawn_to(surface, guess, nearest)
+            )
     return landmarks, unseen
+
+
+def _patch(surface: Surface, centre: np.ndarray) -> Surface:
+    near = np.sum((surface.vertices - centre) ** 2, axis=1) < (SEARCH_MM + 3) ** 2
+    patch = surface.only(near[surface.faces[:, 0]])
+    while 0 < len(patch.faces) < 3000:
+        patch = subdivided(patch, curved=False)
+    return patch
+
+
+def _drawn_to(surface: Surface, guess: np.ndarray, nearest: np.ndarray) -> np.ndarray:
+    """The nearest point, softly: in the gap where a tooth is missing it stays between the neighbours."""
+    patch = _patch(surface, guess)
+    weights = patch.face_areas * np.exp(-np.sum((patch.face_centres - guess) ** 2, axis=1) / 8)
+    gap = np.linalg.norm(nearest - guess)
+    return guess + smoothstep(gap, 4.5, 1.5) * (weights @ (patch.face_centres - guess)) / max(weights.sum(), 1e-12)
 
 
 def _extreme(
     surface: Surface, guess: np.ndarray, facing: np.ndarray, sense: int, left: np.ndarray | None
 ) -> np.ndarray | None:
     """A soft maximum, which unlike a hard one does not jump between rival bumps. `left` keeps it on the midline."""
-    near = np.sum((surface.vertices - guess) ** 2, axis=1) < (SEARCH_MM + 3) ** 2
-    patch = surface.only(near[surface.faces[:, 0]])
-    while 0 < len(patch.faces) < 3000:
-        patch = subdivided(patch, curved=False)
+    patch = _patch(surface, guess)
     offsets = patch.face_centres - guess
     height = offsets @ facing
     aside = np.sum(offsets**2, axis=1) - height**2

@@ -55,15 +55,17 @@ def skin_of_scan(scan: Volume, head: Head, voxel: float) -> Surface:
     skin = Surface.from_pyvista(skin.to_pyvista().clip(normal=-up, origin=centre).clean())
     # A ball rolled along the inside of the skin does not fit into a tube that lies on it.
     room = Locator(skin).distance(skin.vertices - TUBE_RADIUS_MM * skin.normals)
-    sharp = (room < 0.72 * TUBE_RADIUS_MM) & (voxel < 2)
+    sharp = (room < 0.78 * TUBE_RADIUS_MM) & (voxel < 2)
     foreign = (Locator(outline).height(skin.vertices) > STANDS_OFF_MM + voxel) | sharp
     folds = [
         (head.landmarks[name], 13.0) for name in ("En_L", "En_R", "Ex_L", "Ex_R", "Al_L", "Al_R", "Sto", "Ch_L", "Ch_R")
     ]
     for point, radius in features + folds:
         foreign &= np.linalg.norm(skin.vertices - point, axis=1) > radius
+    # Where the model plugged a nostril or an open mouth, the scan shows no skin.
+    foreign |= scan.at(skin.vertices - (1 + voxel) * skin.normals, SOFT_TISSUE) < SKIN_LEVEL - 200
     unwanted = flat_faces(skin, voxel) | (patch_areas(skin, foreign[skin.faces].any(axis=1)) > 12)
-    return skin.only(~widened(skin, unwanted, 2.5)).without_crumbs(0.004)
+    return skin.only(~widened(skin, unwanted, 3.2)).without_crumbs(0.004)
 
 
 def outer_skin(mesh: Surface, fitted: Surface) -> Surface:
