@@ -6,10 +6,9 @@ import math
 from dataclasses import asdict, dataclass, fields
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from jawplan.errors import PlanError
-from jawplan.geometry.transforms import about, transform_points
+from jawplan.geometry.transforms import about, rotation, transform_points
 
 SHIFTS = ("forward", "up", "left")
 TURNS = ("roll", "pitch", "yaw")
@@ -77,7 +76,8 @@ class Movement:
         if not self:
             return np.eye(4)
         axes = head_frame[:3, :3]
-        turn = Rotation.from_euler("yxz", (-self.roll, -self.pitch, self.yaw), degrees=True).as_matrix()
+        roll, pitch, yaw = (rotation(AXES[word], getattr(self, word)) for word in TURNS)
+        turn = yaw @ pitch @ roll
         matrix = about(pivot, axes @ turn @ axes.T)
         matrix[:3, 3] += axes @ (self.left, -self.forward, self.up)
         return matrix
@@ -85,6 +85,8 @@ class Movement:
     @staticmethod
     def from_matrix(matrix: np.ndarray, head_frame: np.ndarray, pivot: np.ndarray) -> Movement:
         axes = head_frame[:3, :3]
-        roll, pitch, yaw = Rotation.from_matrix(axes.T @ matrix[:3, :3] @ axes).as_euler("yxz", degrees=True)
+        turn = axes.T @ matrix[:3, :3] @ axes
+        roll, pitch = np.arctan2(turn[2, 0], turn[2, 2]), -np.arcsin(np.clip(turn[2, 1], -1, 1))
+        turns = np.degrees([roll, pitch, np.arctan2(-turn[0, 1], turn[1, 1])])
         left, back, up = axes.T @ (transform_points(matrix, pivot) - pivot)
-        return Movement(*np.round([-back, up, left, -roll, -pitch, yaw], 9) + 0.0)
+        return Movement(*np.round([-back, up, left, *turns], 9) + 0.0)

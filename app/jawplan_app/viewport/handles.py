@@ -4,10 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from jawplan.case import Case
-from jawplan.geometry.transforms import about, affine, transform_points
+from jawplan.geometry.transforms import about, affine, rotation, transform_points
 from jawplan.movement import AXES, SHIFTS, TURNS, Movement
 from jawplan.orientation import frame_turned_by, turn_of_frame
 from jawplan.osteotomy.cuts import Blade, Cut
@@ -87,7 +86,7 @@ def blade_moved(case: Case, cut: Cut, blade: Blade, axis: int, amount: float) ->
     if axis == 2:
         motion = affine(np.eye(3), amount * direction)
     else:
-        motion = about(np.array(blade.origin), Rotation.from_rotvec(amount * direction, degrees=True).as_matrix())
+        motion = about(np.array(blade.origin), rotation(direction, amount))
     return case.with_plan(case.plan.with_cuts(cut.with_blade(blade.transformed(motion))))
 
 

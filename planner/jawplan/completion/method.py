@@ -8,7 +8,7 @@ from jawplan.completion.skin_model import SkinModel
 from jawplan.errors import AnatomyError, JawplanError
 from jawplan.geometry.patching import patched
 from jawplan.geometry.queries import Locator
-from jawplan.geometry.subdivision import subdivided
+from jawplan.geometry.subdivision import subdivided, without_ripple
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points
 from jawplan.head_model.fit import fit_head
@@ -38,7 +38,7 @@ class Completion:
 
     def whole(self) -> tuple[Surface, np.ndarray, np.ndarray]:
         """The scan's own mesh with the missing parts sewn on; which vertices those are; and their spread."""
-        whole = patched(self.scan, subdivided(self.refined))
+        whole = patched(self.scan, subdivided(without_ripple(self.refined)))
         rebuilt = np.arange(len(whole.vertices)) >= len(self.scan.vertices)
         spread = np.zeros(len(rebuilt), np.float32)
         if rebuilt.any():

@@ -1,8 +1,10 @@
 """Finer, rounder meshes."""
 
 import numpy as np
+from scipy import sparse
 
 from jawplan.geometry.surface import Surface
+from jawplan_models.laplace_beltrami import cotangent_laplacian
 
 
 def subdivided(surface: Surface, curved: bool = True) -> Surface:
@@ -19,3 +21,16 @@ def subdivided(surface: Surface, curved: bool = True) -> Surface:
     (a, b, c), (ab, bc, ca) = surface.faces.T, count + middle.reshape(-1, 3).T
     faces = np.stack([a, ab, ca, b, bc, ab, c, ca, bc, ab, bc, ca], axis=1).reshape(-1, 3)
     return Surface(np.r_[surface.vertices, midpoints], faces)
+
+
+def without_ripple(skin: Surface) -> Surface:
+    """Damps only the roughness from one vertex to the next, such as voxels and rounding leave."""
+    laplacian = cotangent_laplacian(skin.vertices, skin.faces)
+    steps = sparse.diags_array(0.6 / laplacian.diagonal()) @ laplacian
+    vertices = skin.vertices.copy()
+    at_edge = np.unique(skin.faces[np.isin(skin.faces, skin.boundary_edges).any(axis=1)])
+    for _ in range(8):
+        moves = np.sum((steps @ (steps @ vertices)) * skin.normals, axis=1)
+        moves[at_edge] = 0
+        vertices -= moves[:, None] * skin.normals
+    return skin.with_vertices(vertices)

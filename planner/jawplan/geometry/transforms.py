@@ -20,6 +20,12 @@ def about(pivot: np.ndarray, rotation: np.ndarray) -> np.ndarray:
     return affine(rotation, pivot - rotation @ pivot)
 
 
+def rotation(axis: ArrayLike, degrees: float) -> np.ndarray:
+    """3 x 3, right-handed about a unit axis."""
+    cross, angle = np.cross(np.eye(3), np.asarray(axis)), np.radians(degrees)
+    return np.eye(3) + np.sin(angle) * cross + (1 - np.cos(angle)) * cross @ cross
+
+
 def unit(vectors: ArrayLike) -> np.ndarray:
     """Vectors along the last axis scaled to length one; a zero vector stays zero."""
     array = np.asarray(vectors)

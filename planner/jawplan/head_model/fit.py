@@ -91,9 +91,12 @@ class _Search:
         return np.concatenate(probes)[paired], target, trust(mismatch[paired], tolerance)
 
 
-def fit_head(model: HeadModel, seen: Observation, pose: np.ndarray | None = None, free_form: bool = True) -> Fit:
+def fit_head(
+    model: HeadModel, seen: Observation, place: tuple[np.ndarray, float] | None = None, free_form: bool = True
+) -> Fit:
     """The model's modes take up the head's build; `free_form` lets each jaw then go beyond what the model has seen."""
-    pose = locate(model, seen) if pose is None else pose
+    pose, youth = place or locate(model, seen)
+    adult, model = model, model.younger(youth)
     whole, seen = seen, {name: _near_head(model, samples, pose) for name, samples in seen.items()}
     seen = {name: samples for name, samples in seen.items() if len(samples)}
     opening = model.opening_modes * OPENING_SPREAD[:, None, None]
@@ -132,7 +135,7 @@ def fit_head(model: HeadModel, seen: Observation, pose: np.ndarray | None = None
         # The skin's vertices crowd round eyes and lips, which a scan may show badly.
         even = own[front[own]][farthest_points(model.shape.mean[own[front[own]]], 500)]
         explained[name] = float(max(np.mean(mismatch[even] < MATCHED_MM), np.mean(np.isfinite(inward))))
-    return Fit(Head(model, placed.points), points - np.tensordot(coefficients[:2], opening, 1), mismatch, explained)
+    return Fit(Head(adult, placed.points), points - np.tensordot(coefficients[:2], opening, 1), mismatch, explained)
 
 
 def _near_head(model: HeadModel, samples: Samples, pose: np.ndarray) -> Samples:

@@ -19,30 +19,31 @@ TURN_BINS = 24
 BUCKET_SIZE = 16
 VOTERS = 200
 PROBES = 560
-SIZES = (1.0, 0.88, 0.74, 1.1, 0.96, 1.03)
-"""Head sizes to try in turn, down to an infant's, each with other voters."""
-CONVINCING = {"bone": 0.42, "skin": 0.66}
-"""Scores that end the search. Smooth skin alone matches well at a wrong size too."""
+BONE_ATTEMPTS = tuple((0.0, size) for size in (1.0, 0.88, 1.1, 0.96, 1.03, 0.76))
+SKIN_ATTEMPTS = ((0.0, 1.0), (1.0, 0.74), (0.5, 0.88), (1.0, 0.66), (0.0, 1.08), (1.0, 0.8), (0.0, 0.94))
+"""Youth and size, tried in turn with fresh voters until one convinces."""
 
 
-def locate(model: HeadModel, seen: Observation) -> np.ndarray:
-    """The similarity that puts the model's mean on the observed head."""
-    probes = {name: _telling_part(model, name) for name in seen}
+def locate(model: HeadModel, seen: Observation) -> tuple[np.ndarray, float]:
+    """The similarity that puts the model on the observed head, and its youth: 0 for the mean, 1 for the infant."""
     scene = {name: samples.merged(SPACING_MM * 0.8) for name, samples in seen.items()}
     matchers = {name: Matcher(samples.merged(3.5)) for name, samples in seen.items()}
-    ballots = {name: _Ballot(probes[name]) for name in seen}
-    best_score, best = -1.0, np.eye(4)
-    for attempt, size in enumerate(SIZES):
-        poses = np.concatenate([ballots[name].poses(scene[name], size, attempt)[: 120 // len(seen)] for name in seen])
+    attempts, convincing = (SKIN_ATTEMPTS, 0.68) if set(seen) == {"skin"} else (BONE_ATTEMPTS, 0.42)
+    ballots: dict[float, dict[str, _Ballot]] = {}
+    best = -1.0, np.eye(4), 0.0
+    for attempt, (youth, size) in enumerate(attempts):
+        if youth not in ballots:
+            ballots[youth] = {name: _Ballot(_telling_part(model.younger(youth), name)) for name in seen}
+        voted = [ballot.poses(scene[name], size, attempt) for name, ballot in ballots[youth].items()]
+        poses = np.concatenate([poses[: 120 // len(seen)] for poses in voted])
         for keep, rounds, stride, tolerance in ((16, 3, 5, 12.0), (3, 8, 2, 8.0), (1, 8, 1, 6.0)):
-            thinned = {name: samples[::stride] for name, samples in probes.items()}
+            thinned = {name: ballot.probes[::stride] for name, ballot in ballots[youth].items()}
             poses, scores = _settle(poses, thinned, matchers, rounds, tolerance)
-            poses, score = poses[np.argsort(-scores)[:keep]], scores.max()
-        if score > best_score:
-            best_score, best = score, poses[0]
-        if best_score > CONVINCING["skin" if set(seen) == {"skin"} else "bone"]:
+            poses = poses[np.argsort(-scores)[:keep]]
+        best = max(best, (scores.max(), poses[0], youth), key=lambda found: found[0])
+        if best[0] > convincing:
             break
-    return best
+    return best[1:]
 
 
 def _telling_part(model: HeadModel, channel: str) -> Samples:
@@ -79,7 +80,7 @@ def _pairs(origins: Samples, others: Samples) -> tuple[np.ndarray, np.ndarray, n
 
 class _Ballot:
     def __init__(self, probes: Samples) -> None:
-        self._probes = probes
+        self.probes = probes
         origin, key, turn = _pairs(probes, probes)
         order = np.argsort(key + np.random.default_rng(0).random(len(key)))
         self._origin, self._turn = origin[order], turn[order]
@@ -95,16 +96,16 @@ class _Ballot:
         counts = self._count[key]
         entry = np.arange(counts.sum()) + np.repeat(self._start[key] - np.cumsum(counts) + counts, counts)
         turns = np.rint((np.repeat(turn, counts) - self._turn[entry]) * (TURN_BINS / 2 / np.pi)).astype(int) % TURN_BINS
-        cells = (np.repeat(voter, counts) * len(self._probes) + self._origin[entry]) * TURN_BINS + turns
-        votes = np.bincount(cells, minlength=len(voters) * len(self._probes) * TURN_BINS).reshape(len(voters), -1)
+        cells = (np.repeat(voter, counts) * len(self.probes) + self._origin[entry]) * TURN_BINS + turns
+        votes = np.bincount(cells, minlength=len(voters) * len(self.probes) * TURN_BINS).reshape(len(voters), -1)
         probe, turn_bin = np.divmod(votes.argmax(axis=1), TURN_BINS)
         cos, sin = np.cos(turn_bin * 2 * np.pi / TURN_BINS), np.sin(turn_bin * 2 * np.pi / TURN_BINS)
         spin = np.tile(np.eye(3), (len(voters), 1, 1))
         spin[:, 0, 0], spin[:, 0, 1], spin[:, 1, 0], spin[:, 1, 1] = cos, -sin, sin, cos
-        rotations = _frames(voters.normals).swapaxes(1, 2) @ spin @ _frames(self._probes.normals[probe])
+        rotations = _frames(voters.normals).swapaxes(1, 2) @ spin @ _frames(self.probes.normals[probe])
         poses = np.tile(np.eye(4), (len(voters), 1, 1))
         poses[:, :3, :3] = size * rotations
-        poses[:, :3, 3] = size * (voters.points - np.einsum("kab,kb->ka", rotations, self._probes.points[probe]))
+        poses[:, :3, 3] = size * (voters.points - np.einsum("kab,kb->ka", rotations, self.probes.points[probe]))
         return poses[np.argsort(-votes.max(axis=1) / np.sqrt(votes.sum(axis=1) + 1e3))]
 
 

@@ -56,6 +56,18 @@ class HeadModel:
     skin_faces: np.ndarray
     bones: dict[str, Surface]
     landmarks: dict[str, np.ndarray]
+    infant: np.ndarray
+    """The coefficients of an infant's head, which is too unlike the mean to be found by it."""
+
+    def younger(self, youth: float) -> HeadModel:
+        """For finding and fitting only: the mean is moved this share of the way to the infant, and its bones are not."""
+        if not (youth and self.infant.any()):
+            return self
+        points = self.shape.instance(youth * self.infant)
+        normals = Head(self, points).skin.normals
+        return replace(
+            self, shape=ShapeModel(points, self.shape.modes), normals=np.r_[normals, self.normals[len(normals) :]]
+        )
 
     @cached_property
     def skin(self) -> Surface:
@@ -102,6 +114,7 @@ class HeadModel:
             "mean": self.shape.mean.astype(np.float32),
             "modes": np.rint(self.shape.modes / steps).astype(np.int8),
             "mode_steps": steps,
+            "infant": self.infant,
             "parts": self.parts.astype(np.int8),
             "normals": self.normals.astype(np.float16),
             "skin_faces": self.skin_faces.astype(np.uint16),
@@ -129,6 +142,7 @@ def load_head_model(path: Path = HEAD_MODEL) -> HeadModel:
         arrays["skin_faces"].astype(np.int32),
         {name: Surface(arrays[f"{name}.vertices"], arrays[f"{name}.faces"]) for name in bones},
         landmarks,
+        arrays["infant"],
     )
 
 

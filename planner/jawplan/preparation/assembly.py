@@ -8,7 +8,7 @@ from jawplan.anatomy import Anatomy
 from jawplan.geometry.patching import patched
 from jawplan.geometry.queries import Locator
 from jawplan.geometry.solids import united
-from jawplan.geometry.subdivision import subdivided
+from jawplan.geometry.subdivision import subdivided, without_ripple
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.volume import Volume
 from jawplan.head_model.fit import Fit
@@ -44,7 +44,7 @@ def assemble(fit: Fit, cranium: Surface | None, mandible: Surface | None, skin: 
         for name in sorted(estimated)
     ]
     if skin is None:
-        whole, measured = subdivided(head.skin), 0
+        whole, measured = subdivided(without_ripple(head.skin)), 0
     else:
         head = head.with_skin(project(head.skin, Locator(skin))[0].vertices)
         whole, measured = patched(skin, subdivided(head.skin)), len(skin.vertices)

@@ -21,7 +21,7 @@ def flat_faces(surface: Surface, voxel: float = 1.0) -> np.ndarray:
     samples = scatter(surface, 2.0, 40_000)
     area_each = surface.face_areas.sum() / max(len(samples), 1)
     points, normals = (samples.points - samples.points[:1]).astype(np.float32), samples.normals.astype(np.float32)
-    guesses = slice(900)
+    guesses = slice(500)
     on_plane = normals[guesses] @ normals.T > 0.9995
     on_plane &= np.abs(normals[guesses] @ points.T - np.sum(normals * points, axis=1)[guesses, None]) < STRAIGHT_MM
     flat = np.zeros(len(surface.faces), bool)
@@ -31,7 +31,8 @@ def flat_faces(surface: Surface, voxel: float = 1.0) -> np.ndarray:
             break
         members = on_plane[counts.argmax()].copy()
         cut = _straight_round(surface, samples, members, SMALLEST_CUT_MM2 * coarseness)
-        flat |= cut
+        if _has_crease(surface, cut):
+            flat |= cut
         if cut.any():
             members |= Locator(surface.only(cut)).distance(samples.points) < 2
         counts -= on_plane[:, members].sum(axis=1)
@@ -62,6 +63,16 @@ def _straight_round(surface: Surface, samples: Samples, members: np.ndarray, sma
         touches = Locator(surface.only(ruled)).distance(ends) < 1.5 * STRAIGHT_MM
         ruled[ruled] = touches[:2].all(axis=0) | touches[2:].all(axis=0) | touches[1:3].all(axis=0)
     return level | (patch_areas(surface, ruled) > smallest)
+
+
+def _has_crease(surface: Surface, patch: np.ndarray) -> bool:
+    """A cut meets the skin at an angle. A temple that happens to be flat runs smoothly into the rest."""
+    beside = widened(surface, patch, 3.0) & ~patch
+    if not beside.any():
+        return bool(patch.any())
+    cut = Locator(surface.only(patch))
+    normals = cut.spots(surface.face_centres[beside]).of(cut.surface.normals)
+    return bool(np.mean(np.sum(normals * unit(surface.face_vectors[beside]), axis=1) < 0.92) > 0.08)
 
 
 def patch_areas(surface: Surface, chosen: np.ndarray) -> np.ndarray:

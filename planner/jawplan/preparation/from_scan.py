@@ -39,13 +39,13 @@ def prepare_scan(raw: Volume, progress: Progress = silent) -> Prepared:
         scan, has_skin = _painted(labels)
     has_skin = labels is None or has_skin
     model = load_head_model()
-    pose = locate(model, observe_scan(resized(scan, 1.8, 2.6), voxel, 2.4, has_skin))
+    place = locate(model, observe_scan(resized(scan, 1.8, 2.6), voxel, 2.4, has_skin))
     progress(0.2, "Fitting the head model")
-    scan = scan.cropped(scan.box_around(model.skin.transformed(pose).vertices, 25))
+    scan = scan.cropped(scan.box_around(model.skin.transformed(place[0]).vertices, 25))
     if scan.values.size == 0:
         raise _no_head()
     scan = resized(scan, FINEST_MM, COARSEST_MM)
-    fit = fit_head(model, observe_scan(scan, voxel, 1.6, has_skin), pose)
+    fit = fit_head(model, observe_scan(scan, voxel, 1.6, has_skin), place)
     _check_jaws(fit, scan)
 
     progress(0.45, "Separating the jaws")

@@ -6,16 +6,14 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from scipy import sparse
 
 from jawplan.files.atomic import replacing
-from jawplan.geometry.surface import Surface
+from jawplan.geometry.subdivision import without_ripple
 from jawplan.head_model.building import detail, variation
 from jawplan.head_model.building.people import openkbp_heads
 from jawplan.head_model.building.template import build_template
 from jawplan.head_model.model import Head, HeadModel, Part, load_head_model
 from jawplan.progress import Progress, silent
-from jawplan_models.laplace_beltrami import cotangent_laplacian
 from jawplan_models.shape_model import ShapeModel
 
 MODES = 120
@@ -53,8 +51,10 @@ def build_head_model(data: Path, work: Path, output: Path, progress: Progress = 
         0.1 * features,
     ]
     shape = ShapeModel(template.shape.mean, np.concatenate(sources)).principal(MODES, _importance(template))
-    head = Head(replace(template, shape=shape), template.shape.mean + mean)
-    model = head.with_skin(_without_ripple(head.skin)).as_mean()
+    infant = np.mean([base + move - mean for name, move in morphs.items() if name.endswith("-baby")], axis=0)
+    coefficients = np.linalg.lstsq(shape.modes.reshape(MODES, -1).T, infant.ravel())[0]
+    head = Head(replace(template, shape=shape, infant=coefficients), template.shape.mean + mean)
+    model = head.with_skin(without_ripple(head.skin).vertices).as_mean()
 
     sharp, reliefs = detail.sharp_sources(data), []
     for done, (scan, labels) in enumerate(sharp):
@@ -68,18 +68,6 @@ def _kept(path: Path, compute: Callable[[], np.ndarray]) -> np.ndarray:
         with replacing(path) as temporary, temporary.open("wb") as file:
             np.save(file, compute().astype(np.float32))
     return np.load(path)
-
-
-def _without_ripple(skin: Surface) -> np.ndarray:
-    """The template was made through voxels, which leave a fine ripple. Only that is damped."""
-    laplacian = cotangent_laplacian(skin.vertices, skin.faces)
-    steps = sparse.diags_array(0.6 / laplacian.diagonal()) @ laplacian
-    vertices = skin.vertices.copy()
-    for _ in range(8):
-        moves = np.sum((steps @ (steps @ vertices)) * skin.normals, axis=1)
-        moves[np.unique(skin.faces[np.isin(skin.faces, skin.boundary_edges).any(axis=1)])] = 0
-        vertices -= moves[:, None] * skin.normals
-    return vertices
 
 
 def _typical(fits: np.ndarray) -> np.ndarray:

@@ -70,6 +70,7 @@ def build_template(data: Path) -> HeadModel:
         skin.faces,
         bones,
         {name: marks[name] for name in NAMES},
+        np.empty(0),
     )
 
 

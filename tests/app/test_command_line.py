@@ -1,0 +1,122 @@
+import copy
+import json
+import subprocess
+import sys
+import zipfile
+
+import numpy as np
+import pytest
+import pyvista as pv
+from PIL import Image
+
+import jawplan
+from jawplan.errors import JawplanError
+from jawplan.evaluation.completion import hide_band
+from jawplan.files.mesh import write_mesh
+from jawplan.geometry.transforms import transform_points
+from jawplan_app.command_line import main
+from jawplan_app.commands.predict import parse_move
+from tests.planner.files.phantom import Acquisition, save
+
+
+def test_predict_writes_what_python_predicts(demo, demo_file, predictor, tmp_path):
+    moves = ["--move", "jaws forward=4 pitch=2", "--move", "Chin left=-1,5"]
+    assert main(["predict", str(demo_file), "--cut", "lefort1,bsso,chin", *moves, "-o", str(tmp_path)]) == 0
+    plan = demo.plan.cut("lefort1", "bsso", "chin").move("jaws", forward=4, pitch=2).move("chin", left=-1.5)
+    face, summary = predictor.predict(plan), json.loads((tmp_path / "summary.json").read_bytes())
+    before, after = (pv.read(tmp_path / f"face_{when}.ply") for when in ("before", "predicted"))
+    np.testing.assert_allclose(before.points, demo.anatomy.face.vertices, atol=1e-4)
+    np.testing.assert_allclose(after.points, face.vertices, atol=1e-3)
+    assert b"property float deviation" in (tmp_path / "face_predicted.ply").read_bytes()[:600]
+    assert summary["engine"] == "network" and set(summary["segments"]) == set(plan.segments)
+    np.testing.assert_allclose(summary["landmarks"]["Pog'"]["after"], face.landmarks["Pog'"], atol=1e-3)
+    chin = transform_points(np.array(summary["segments"]["chin"]["matrix"]), plan.pieces["chin"].vertices)
+    np.testing.assert_allclose(pv.read(tmp_path / "chin.stl").points.max(axis=0), chin.max(axis=0), atol=1e-3)
+    assert np.asarray(Image.open(tmp_path / "overview.png").convert("L")).std() > 20
+
+
+def test_the_demo_needs_no_display(tmp_path, monkeypatch):
+    monkeypatch.setattr("jawplan_app.commands.demo.has_display", lambda: False)
+    monkeypatch.chdir(tmp_path)
+    assert main(["demo"]) == 0
+    assert json.loads((tmp_path / "demo-output" / "summary.json").read_bytes())["movements"]["maxilla"].startswith(
+        "5.0 mm forward"
+    )
+
+
+def test_no_header_text_reaches_the_case_or_the_terminal(demo_scan, tmp_path, capsys):
+    template = Acquisition().slices()[0]
+    template.PatientName, template.PatientID, template.PatientBirthDate = "Zzyzx^Quentin", "ID90210X", "19610203"
+    datasets = []
+    for index, pixels in enumerate(demo_scan.values):
+        dataset = copy.deepcopy(template)
+        dataset.Rows, dataset.Columns = pixels.shape
+        dataset.PixelSpacing, dataset.RescaleSlope, dataset.RescaleIntercept, dataset.PixelRepresentation = (
+            [1.5, 1.5],
+            1,
+            0,
+            1,
+        )
+        dataset.ImageOrientationPatient = [1, 0, 0, 0, 1, 0]
+        dataset.ImagePositionPatient = transform_points(demo_scan.mm_from_index, (0, 0, index)).round(4).tolist()
+        dataset.SOPInstanceUID, dataset.PixelData = f"1.2.3.{index + 1}", pixels.tobytes()
+        datasets.append(dataset)
+    save(datasets, tmp_path / "Zzyzx")
+    assert main(["import", str(tmp_path / "Zzyzx"), "-o", str(tmp_path / "case.jawplan")]) == 0
+    with zipfile.ZipFile(tmp_path / "case.jawplan") as archive:
+        written = b"".join(map(archive.read, archive.namelist())) + "".join(capsys.readouterr()).encode()
+    assert not any(secret in written for secret in (b"Zzyzx", b"Quentin", b"ID90210X", b"19610203"))
+    assert jawplan.load(tmp_path / "case.jawplan").anatomy.landmarks["Pog"][0] > 1.5, "the chin keeps its side"
+
+
+def test_a_folder_is_completed_past_a_bad_file(demo, tmp_path, capsys):
+    write_mesh(tmp_path / "in" / "b.vtp", hide_band(demo.anatomy.envelope, np.array([0, 0, 1.0]))[0])
+    (tmp_path / "in" / "a.stl").write_text("not a mesh")
+    assert main(["complete", str(tmp_path / "in"), "--sigma", "2", "--lambda", "0,5", "-o", str(tmp_path / "out")]) == 1
+    whole = pv.read(tmp_path / "out" / "b.vtp")
+    assert (
+        whole.points[:, 2].max() == pytest.approx(demo.anatomy.envelope.vertices[:, 2].max(), abs=3)
+        and whole["estimated"].any()
+    )
+    assert capsys.readouterr().err.startswith("a.stl ")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("import --face {mesh} -o {mesh}", "is the input"),
+        ("complete {mesh} -o {mesh}", "is the input"),
+        ("import {case} -o {mesh}", "is not a case"),
+        ("import {mesh} -o {new}", "is a mesh and not a scan"),
+        ("import --skull {mesh} -o {new}", "ball.stl does not look like a skull"),
+        ("import -o {new}", "Give either"),
+        ("predict {mesh} -o {new}", "not a jawplan case"),
+        ("predict {case} --cut lefort2 -o {new}", "no cut called"),
+        ("predict {case} --cut chin --move maxilla:up=1 -o {new}", "lefort1"),
+        ("{new}", "neither a file nor a command"),
+    ],
+)
+def test_a_mistake_gives_one_line_and_changes_nothing(demo_file, tmp_path, capsys, arguments, cause):
+    pv.Sphere(radius=70).save(mesh := tmp_path / "ball.stl")
+    saved = mesh.read_bytes()
+    assert main([word.format(mesh=mesh, case=demo_file, new=tmp_path / "new") for word in arguments.split()]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line and list(tmp_path.iterdir()) == [mesh] and mesh.read_bytes() == saved
+
+
+@pytest.mark.parametrize(
+    "text", ["mandible forward=6 yaw=-2", "mandible  Forward = 6 mm, yaw=−2°", "mandible: forward=6,0; yaw=-2"]
+)
+def test_moves_are_read_as_people_type_them(text):
+    assert parse_move(text) == ("mandible", {"forward": 6, "yaw": -2})
+
+
+@pytest.mark.parametrize("text", ["forward=6", "mandible", "mandible up=1 up=2", "mandible up=lots"])
+def test_unclear_moves_are_refused(text):
+    with pytest.raises(JawplanError):
+        parse_move(text)
+
+
+def test_the_window_appears_before_the_heavy_libraries_load():
+    code = "import sys, jawplan_app.command_line, jawplan_app.launch; print(*{'torch', 'vtkmodules', 'open3d', 'scipy'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.strip() == ""
