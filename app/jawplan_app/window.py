@@ -49,7 +49,8 @@ class Window(QMainWindow):
 
         self._needing_case: list[QAction] = []
         self._add_menus()
-        self._activity, self._bar = label(), QProgressBar(textVisible=False, maximumWidth=140, maximumHeight=8)
+        self._activity, self._bar = label(), QProgressBar(textVisible=False)
+        self._bar.setFixedSize(140, 8)
         self.cancel = button("Cancel", lambda: workspace.jobs.cancel(*CANCELLABLE))
         self._activity.setWordWrap(False)
         caution = label(DISCLAIMER, "hint")

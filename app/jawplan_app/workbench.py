@@ -34,7 +34,8 @@ class Workbench(QWidget):
         self._stack.setObjectName("side")
         self._stack.setFixedWidth(372)
         for panel in self.panels.values():
-            scroller = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+            scroller = QScrollArea(widgetResizable=True)
+            scroller.setFrameShape(QFrame.Shape.NoFrame)
             scroller.setWidget(panel)
             self._stack.addWidget(scroller)
         middle, layout = QVBoxLayout(), QHBoxLayout(self)

@@ -24,6 +24,7 @@ REACH_MM = (55.0, 95.0)
 TRAITS = 4
 VECTORS, SCALARS = 6, TRAITS + 11
 FEATURES = 3 * VECTORS + SCALARS
+FLIP = torch.tensor([-1.0, 1, 1])
 CROSS = np.cross(np.eye(3)[:, None], np.eye(3)).transpose(0, 2, 1).astype(np.float32)
 """CROSS[k] @ v is axis k crossed with v."""
 
@@ -157,7 +158,7 @@ def _distance_weights(skin: Points, bone: Bone) -> tuple[np.ndarray, np.ndarray]
 
 
 def compact_response(network: P2PConv | None, neighbourhoods: Neighbourhoods, inputs: Inputs) -> Tensor:
-    """(segments, skin, 3, 6): displacement for a unit shift and a unit turn. With no network, distance weights alone."""
+    """(segments, skin, 3, 6): displacement for a unit shift and a unit turn. With no network, the weights alone."""
     device = inputs.share.device if network is None else network.output.weight.device
     response = inputs.share.to(device)[..., None, None] * torch.eye(3, 6, device=device)
     if network is not None:
@@ -189,15 +190,15 @@ def compacted(response: np.ndarray, anchors: np.ndarray) -> np.ndarray:
     return np.concatenate([shift, linear.reshape(*shift.shape[:3], 9) @ CROSS.reshape(3, 9).T / LEVER_MM], axis=-1)
 
 
-def mirrored(neighbourhoods: Neighbourhoods, inputs: Inputs, compact: Tensor) -> tuple[Neighbourhoods, Inputs, Tensor]:
-    """The same example with left and right swapped. Turns are axial vectors, and so change the other way."""
-    flip = torch.tensor([-1.0, 1, 1])
+def mirrored(neighbourhoods: Neighbourhoods, inputs: Inputs) -> tuple[Neighbourhoods, Inputs]:
+    """The same head with left and right swapped."""
     levels = tuple(
-        replace(level, fine=level.fine * flip, coarse=level.coarse * flip) for level in neighbourhoods.levels
+        replace(level, fine=level.fine * FLIP, coarse=level.coarse * FLIP) for level in neighbourhoods.levels
     )
-    features = inputs.features * torch.cat([flip.repeat(VECTORS), torch.ones(SCALARS)])
-    return (
-        replace(neighbourhoods, levels=levels),
-        replace(inputs, features=features, anchors=inputs.anchors * flip),
-        compact * flip[:, None] * torch.cat([flip, -flip]),
-    )
+    features = inputs.features * torch.cat([FLIP.repeat(VECTORS), torch.ones(SCALARS)])
+    return replace(neighbourhoods, levels=levels), replace(inputs, features=features, anchors=inputs.anchors * FLIP)
+
+
+def mirrored_response(compact: Tensor) -> Tensor:
+    """Turns are axial vectors, and so change the other way from shifts."""
+    return compact * (FLIP[:, None] * torch.cat([FLIP, -FLIP])).to(compact.device)

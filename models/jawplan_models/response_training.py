@@ -11,7 +11,14 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from jawplan_models.p2p_conv import Neighbourhoods, P2PConv
-from jawplan_models.response_network import LEVER_MM, Inputs, compact_response, mirrored, neighbourhoods_of
+from jawplan_models.response_network import (
+    LEVER_MM,
+    Inputs,
+    compact_response,
+    mirrored,
+    mirrored_response,
+    neighbourhoods_of,
+)
 from jawplan_models.training import Settings, train
 
 TYPICAL_MOVEMENT = torch.tensor([3.5] * 3 + [np.radians(3.0) * LEVER_MM] * 3, dtype=torch.float32)
@@ -32,7 +39,7 @@ class Example:
 
 
 def save_examples(examples: Sequence[Example], path: Path) -> None:
-    tensors = {}
+    tensors: dict[str, Tensor] = {}
     for number, example in enumerate(examples):
         parts = {"target": example.target, **vars(example.inputs)}
         tensors |= {f"{number}.{name}": tensor.half().contiguous() for name, tensor in parts.items()}
@@ -66,15 +73,16 @@ def train_response(
     report: Callable[[int, float], None] | None = None,
 ) -> None:
     def loss_of_step(rng: np.random.Generator) -> Tensor:
-        example = examples[rng.integers(len(examples))]
+        example = examples[int(rng.integers(len(examples)))]
         # A ramus only turns and moves little skin, so it is drawn less often than a jaw.
         effect = (
             example.target[..., :3].float().square().sum(dim=(-1, -2)).mean(dim=1).numpy().astype(float) ** 0.3 + 1e-6
         )
         chosen = rng.choice(len(effect), min(SEGMENTS_PER_STEP, len(effect)), replace=False, p=effect / effect.sum())
         inputs = Inputs(*(part[chosen].float() for part in vars(example.inputs).values()))
-        sample = example.neighbourhoods, inputs, example.target[chosen].float()
-        neighbourhoods, inputs, target = mirrored(*sample) if rng.random() < 0.5 else sample
+        neighbourhoods, target = example.neighbourhoods, example.target[chosen].float()
+        if rng.random() < 0.5:
+            (neighbourhoods, inputs), target = mirrored(neighbourhoods, inputs), mirrored_response(target)
         predicted = compact_response(network, neighbourhoods, inputs)
         return response_loss(predicted, target.to(predicted.device))
 

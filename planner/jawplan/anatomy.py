@@ -102,7 +102,8 @@ class Anatomy:
 def _alike(first: Surface | Mapping, second: Surface | Mapping) -> bool:
     if first is second:
         return True
-    arrays = (
-        part.vertices if isinstance(part, Surface) else [part[name] for name in NAMES] for part in (first, second)
+    one, other = (
+        part.vertices if isinstance(part, Surface) else np.array([part[name] for name in NAMES])
+        for part in (first, second)
     )
-    return np.array_equal(*arrays)
+    return np.array_equal(one, other)

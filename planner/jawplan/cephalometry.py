@@ -1,4 +1,4 @@
-"""Classic measurements from the landmarks. Angles of the profile are taken after projecting on the midsagittal plane."""
+"""Classic measurements from the landmarks. Profile angles are taken after projecting on the midsagittal plane."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

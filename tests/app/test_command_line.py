@@ -118,5 +118,6 @@ def test_unclear_moves_are_refused(text):
 
 
 def test_the_window_appears_before_the_heavy_libraries_load():
-    code = "import sys, jawplan_app.command_line, jawplan_app.launch; print(*{'torch', 'vtkmodules', 'open3d', 'scipy'} & set(sys.modules))"
+    code = "import sys, jawplan_app.command_line, jawplan_app.launch\n"
+    code += "print(*{'torch', 'vtkmodules', 'open3d', 'scipy'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.strip() == ""

@@ -46,7 +46,7 @@ def test_the_full_and_compact_responses_give_the_same_displacement():
 def test_a_mirrored_example_is_the_example_of_the_mirrored_head():
     (_, neighbourhoods, inputs), (_, _, expected) = scene(), scene(-1.0)
     compact = torch.randn(2, SKIN, 3, 6, generator=torch.Generator().manual_seed(0))
-    _, found, flipped = net.mirrored(neighbourhoods, inputs, compact)
+    (_, found), flipped = net.mirrored(neighbourhoods, inputs), net.mirrored_response(compact)
     torch.testing.assert_close(found.features, expected.features, atol=1e-3, rtol=0)
     motion, mirror = (
         np.c_[Rotation.from_rotvec((0.1, 0.2, -0.1)).as_matrix() - np.eye(3), (1, 2, 3)],

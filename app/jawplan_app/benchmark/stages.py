@@ -3,6 +3,7 @@
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -37,8 +38,8 @@ def through_python(case: Case) -> Iterator[tuple[str, str]]:
     plans = [random_movements(cuts, rng) for _ in range(REPEATS)]
     yield (
         "New movement of five segments to new face, median / 95th percentile",
-        milliseconds([seconds(lambda p=p: predictor.predict(p)) for p in plans]),
-    )  # type: ignore[misc]
+        milliseconds([seconds(partial(predictor.predict, p)) for p in plans]),
+    )
     yield "Mechanical response, five segments", f"{seconds(lambda: predictor.prepare(cuts, 'mechanics')):.1f} s"
     planned = case.with_plan(plans[0])
     with tempfile.TemporaryDirectory() as folder:
@@ -69,7 +70,7 @@ def through_window(case: Case) -> Iterator[tuple[str, str]]:
     start = outline(handles_for(workspace.case, workspace.display)[0], view.camera)[-1]
     drag = view.pointer.press(start)
     assert drag is not None
-    times = [seconds(lambda step=step: drag.move(start + (step % 20 + 1, 0))) for step in range(REPEATS)]  # type: ignore[misc]
+    times = [seconds(partial(drag.move, start + (step % 20 + 1, 0))) for step in range(REPEATS)]
     drag.end(False)
     window.close()
     yield "Mouse move to updated scene, colours and table, drawing apart", milliseconds(times)

@@ -38,7 +38,8 @@ def run(options: Namespace) -> None:
     plan = case.plan
     if options.cut:
         plan = plan.cut(*",".join(options.cut).lower().replace(",", " ").split())
-    names, moved = {name.casefold(): name for name in plan.parents}, set()
+    names = {name.casefold(): name for name in plan.parents}
+    moved: set[str] = set()
     for typed, words in moves:
         segment = names.get(typed.casefold(), typed.lower())
         if segment in moved:

@@ -99,14 +99,14 @@ class NumberField(QDoubleSpinBox):
             raise JawplanError(f"{text} is too large; type at most {self.maximum():g}.")
         return value
 
-    def validate(self, text: str, position: int) -> object:
+    def validate(self, text: str, position: int) -> tuple[QValidator.State, str, int]:
         try:
             self._typed(text)
         except JawplanError:
             return QValidator.State.Intermediate, text, position
         return QValidator.State.Acceptable, text, position
 
-    def fixup(self, text: str) -> str:  # type: ignore[override]
+    def fixup(self, text: str) -> str:
         try:
             self._typed(text)
         except JawplanError as error:

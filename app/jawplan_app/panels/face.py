@@ -83,4 +83,5 @@ class FacePanel(Panel):
         moving = difference[np.linalg.norm(forecast.face.vertices - forecast.face.before.vertices, axis=1) > 1]
         if len(moving) == 0:
             return made
-        return f"{made} Where the skin moves, the other differs by {moving.mean():.1f} mm on average and {moving.max():.1f} mm at most."
+        amounts = f"{moving.mean():.1f} mm on average and {moving.max():.1f} mm at most"
+        return f"{made} Where the skin moves, the other differs by {amounts}."

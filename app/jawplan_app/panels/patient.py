@@ -1,6 +1,7 @@
 """Step 1: the data, and mending how its bone was found."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from PySide6.QtCore import Qt
@@ -35,9 +36,9 @@ class PatientPanel(Panel):
         )
 
         self.brushes = {
-            jaw: button(f"Paint to {jaw}", lambda jaw=jaw: self._toggle_brush(jaw), checkable=True)
+            jaw: button(f"Paint to {jaw}", partial(self._toggle_brush, jaw), checkable=True)
             for jaw in ("cranium", "mandible")
-        }  # type: ignore[misc]
+        }
         size = QSlider(Qt.Orientation.Horizontal)
         size.setRange(1, 12)
         size.setValue(round(workspace.display.brush_mm))

@@ -140,7 +140,7 @@ def extreme_plans(cuts: Plan) -> Iterator[Plan]:
 
 def limits_report(data: Path, work: Path, progress: Progress) -> str:
     """The grid's refinement, and the face at the largest movements."""
-    rows = []
+    rows: list[tuple] = []
     for name, anatomy in (("Built-in", demo_case().anatomy), ("Visible Human", _visible_human(data, work).anatomy())):
         progress(len(rows) / 2, name)
         predictor, cuts, rng = (

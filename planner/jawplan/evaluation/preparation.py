@@ -72,9 +72,9 @@ def model_report(data: Path, work: Path, progress: Progress) -> str:
     variances = np.cumsum(np.sum(model.shape.modes.astype(float) ** 2, axis=(1, 2)))
     counts = (1, 5, 10, 20, 50, len(variances))
     compactness = table(
-        ("Modes", *counts),
+        ("Modes", *map(str, counts)),
         [("Share of the model's variance", *(f"{variances[n - 1] / variances[-1]:.0%}" for n in counts))],
-    )  # type: ignore[arg-type]
+    )
     face = (model.shape.mean[:, 1] < model.landmarks["Po_L"][1]) & (model.shape.mean[:, 2] < model.landmarks["N"][2])
     parts = (Part.SKIN, Part.CRANIUM, Part.MANDIBLE)
     for done, scan in enumerate(scans):

@@ -1,5 +1,7 @@
 """Faults that no predicted face should have."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from jawplan.geometry.queries import Locator
@@ -15,20 +17,23 @@ def flipped_faces(face: PredictedFace) -> np.ndarray:
 
 
 def bone_through_skin(face: PredictedFace, plan: Plan) -> float:
-    """How far, in mm, any tooth or bone that the skin covered now stands out of it."""
-    before, after, worst = Locator(face.before), Locator(face), 0.0
+    """How far, in mm, any tooth or bone that the skin covered now stands out of it. Parted lips hide nothing."""
+    marks = plan.anatomy.landmarks
+    inside, before, after, worst = (
+        (marks["PNS"] + marks["Go_L"] + marks["Go_R"]) / 3,
+        _locator(face.before),
+        Locator(face),
+        0.0,
+    )
     for name, piece in plan.pieces.items():
-        points = piece.vertices[np.linalg.norm(piece.vertices - plan.anatomy.landmarks["U1"], axis=1) < 110]
+        points = piece.vertices[np.linalg.norm(piece.vertices - marks["U1"], axis=1) < 110]
         points = points[:: max(1, len(points) // 8000)]
-        points = transform_points(plan.matrices[name], points[before.height(points) < -1])
-        height = after.height(points)
-        # Between parted lips there is no skin to go through.
-        outside = points[(height > 0) & ~_beside_edge(after, face, points)]
-        worst = max(worst, after.height(outside).max(initial=0)) if len(outside) else worst
+        points = transform_points(plan.matrices[name], points[np.isfinite(before.ray_lengths(points, points - inside))])
+        # Bone is through the skin if nothing lies between it and the outside, and skin lies between it and the inside.
+        bare = points[np.isinf(after.ray_lengths(points, points - inside))]
+        behind = after.ray_lengths(bare, inside - bare) if len(bare) else np.empty(0)
+        worst = max(worst, behind[behind < np.linalg.norm(bare - inside, axis=1)].max(initial=0))
     return float(worst)
 
 
-def _beside_edge(locator: Locator, surface: Surface, points: np.ndarray) -> np.ndarray:
-    on_edge = np.zeros(len(surface.vertices))
-    on_edge[surface.boundary_edges] = 1
-    return locator.spots(points).of(on_edge) > 0.5
+_locator = lru_cache(maxsize=1)(Locator)

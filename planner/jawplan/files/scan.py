@@ -107,6 +107,8 @@ def _surveyed(path: Path, progress: Progress) -> Iterator[tuple[sources.Source, 
 
 
 def _choose(found: Survey, key: str | None) -> Volume:
+    if key is None and len(found.patients) > 1:
+        raise Unusable(f"holds scans of {len(found.patients)} patients", "open one patient's files, or choose a series")
     for each in found.volumes:
         if key in (None, each.key):
             return each

@@ -1,10 +1,11 @@
 """Closed surfaces: making them, and handing them to the boolean engine."""
 
+from collections import defaultdict
+from contextlib import suppress
+
 import numpy as np
-from manifold3d import Error, Manifold, Mesh64, OpType
+from manifold3d import Manifold, ManifoldError, Mesh64, OpType
 from scipy import ndimage
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from jawplan.geometry.samples import scatter
 from jawplan.geometry.surface import Surface
@@ -33,13 +34,33 @@ def capped(surface: Surface, longest_rim: float = np.inf) -> Surface:
     edges, count = surface.boundary_edges, len(surface.vertices)
     if len(edges) == 0:
         return surface
-    links = coo_array((np.ones(len(edges)), tuple(edges.T)), shape=(count, count))
-    hole = connected_components(links, directed=False)[1][edges[:, 0]]
+    hole = _loop_of_each(edges)
     small = np.bincount(hole, np.linalg.norm(np.subtract(*surface.vertices[edges.T]), axis=1))[hole] < longest_rim
     edges, hole = edges[small], np.unique(hole[small], return_inverse=True)[1]
     sums = np.stack([np.bincount(hole, axis) for axis in surface.vertices[edges[:, 0]].T], axis=1)
     fans = np.c_[edges[:, ::-1], count + hole]
     return Surface(np.r_[surface.vertices, sums / np.bincount(hole)[:, None]], np.r_[surface.faces, fans])
+
+
+def _loop_of_each(edges: np.ndarray) -> np.ndarray:
+    """A number for each boundary edge's loop. Holes that touch at a vertex are separate loops."""
+    leaving, loop = defaultdict(list), np.arange(len(edges))
+    starts, ends = edges.T.tolist()
+    for index, start in enumerate(starts):
+        leaving[start].append(index)
+    for vertex in starts:
+        path: list[int] = []
+        place: dict[int, int] = {}
+        while leaving[vertex]:
+            place[vertex] = len(path)
+            path.append(leaving[vertex].pop())
+            vertex = ends[path[-1]]
+            if vertex in place:
+                path, ring = path[: place[vertex]], path[place[vertex] :]
+                loop[ring] = ring[0]
+                for index in ring:
+                    del place[starts[index]]
+    return loop
 
 
 def solid_mask(lattice: Volume, surface: Surface) -> np.ndarray:
@@ -65,7 +86,8 @@ def closed(surface: Surface) -> Surface:
     whole = capped(surface)
     if whole.is_closed and whole.adjacency.max() == 1 and whole.volume > 0:
         return whole
-    if (solid := to_solid(whole)).status() == Error.NoError and solid.volume() > 0:
-        return to_surface(solid)
+    with suppress(ManifoldError):
+        if (solid := to_solid(whole)).volume() > 0:
+            return to_surface(solid)
     lattice = Volume.around(surface.vertices, REBUILD_VOXEL_MM, 3)
     return surface_of_mask(lattice, solid_mask(lattice, surface))

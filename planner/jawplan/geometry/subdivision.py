@@ -23,6 +23,17 @@ def subdivided(surface: Surface, curved: bool = True) -> Surface:
     return Surface(np.r_[surface.vertices, midpoints], faces)
 
 
+def evened(surface: Surface) -> Surface:
+    """Vertices slid along the surface towards their neighbours' middle, which rids a contour of its slivers."""
+    links, vertices, normals = surface.adjacency, surface.vertices.copy(), surface.normals
+    free = np.ones((len(vertices), 1))
+    free[surface.boundary_edges] = 0
+    for _ in range(3):
+        pull = links @ vertices / np.maximum(links.sum(axis=1), 1)[:, None] - vertices
+        vertices += 0.7 * free * (pull - normals * np.sum(pull * normals, axis=1, keepdims=True))
+    return surface.with_vertices(vertices)
+
+
 def without_ripple(skin: Surface) -> Surface:
     """Damps only the roughness from one vertex to the next, such as voxels and rounding leave."""
     laplacian = cotangent_laplacian(skin.vertices, skin.faces)

@@ -60,7 +60,7 @@ class HeadModel:
     """The coefficients of an infant's head, which is too unlike the mean to be found by it."""
 
     def younger(self, youth: float) -> HeadModel:
-        """For finding and fitting only: the mean is moved this share of the way to the infant, and its bones are not."""
+        """For finding and fitting only: the mean is moved this share of the way to the infant, but not its bones."""
         if not (youth and self.infant.any()):
             return self
         points = self.shape.instance(youth * self.infant)

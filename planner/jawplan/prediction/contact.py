@@ -16,9 +16,9 @@ from jawplan_models.sampling import farthest_points
 STATIONS = 25
 PADS, PROBES = 650, 1700
 PAD_RADIUS_MM = 12.0
-"""Each patch of skin meets the bone as a cap of this radius, so that it drapes over a tooth instead of taking its print."""
-THINNEST_MM = 5.0
-"""Tissue is squeezed to this or to half its depth, whichever is less, before it is pushed along."""
+"""Each patch of skin meets the bone as a cap of this radius, so that it drapes smoothly over a tooth."""
+THINNEST_MM = 6.0
+"""Tissue is squeezed to this or to 60% of its depth, whichever is less, before it is pushed along."""
 KNEE_MM = 2.0
 
 
@@ -68,14 +68,15 @@ class BoneContact:
         self._pads = candidates[farthest_points(points[candidates], min(PADS, len(candidates)))]
         self._rest = points[self._pads]
         self._normals = unit(_blur(self._rest, skin.points, 7.0, 160) @ skin.normals)
-        self._spread = _blur(points, self._rest, 4.5, 10, normalised=True)
+        # Spreading lowers a peak, so it is made up for.
+        self._spread = 1.2 * _blur(points, self._rest, 4.5, 10, normalised=True)
 
         offsets = self.probes[None] - self._rest[:, None]
         height = np.einsum("pqd,pd->pq", offsets, self._normals)
         # Bone that already lies in front of a pad, as the chin does of the neck, is not under it.
         self._excluded = np.where((height < 0) & (np.linalg.norm(offsets, axis=2) < 36), 0, -1e3).astype(np.float32)
         at_rest = self._nearness(self._rest, self.probes)
-        self._limit = np.maximum(at_rest / 2, -THINNEST_MM)
+        self._limit = np.maximum(0.6 * at_rest, -THINNEST_MM)
 
     def _nearness(self, pads: np.ndarray, probes: np.ndarray) -> np.ndarray:
         """For each pad, the most that any probe rises above its cap: n·d - (|d|² - (n·d)²) / 2R, as one product."""

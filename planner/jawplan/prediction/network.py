@@ -80,6 +80,12 @@ class Clouds:
             progress(subset / SUBSETS, "Running the network")
             inputs = self.inputs(subset, grip)
             with torch.inference_mode():
-                compact = net.compact_response(network, neighbourhoods, inputs).cpu().numpy()
-            parts.append(net.expanded(compact, inputs.anchors.numpy()))
+                # Every other subset is read in a mirror, so that merging them averages out any lean to one side.
+                if subset % 2:
+                    compact = net.mirrored_response(
+                        net.compact_response(network, *net.mirrored(neighbourhoods, inputs))
+                    )
+                else:
+                    compact = net.compact_response(network, neighbourhoods, inputs)
+            parts.append(net.expanded(compact.cpu().numpy(), inputs.anchors.numpy()))
         return np.concatenate(parts)

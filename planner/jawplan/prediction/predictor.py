@@ -26,6 +26,7 @@ from jawplan.prediction.network import Clouds, load_network
 from jawplan.prediction.response import Carrier, Response
 from jawplan.prediction.tissue import Grip, Tissue
 from jawplan.prediction.uncertainty import KINDS, TissueSpread
+from jawplan.prediction.untangling import Untangler
 from jawplan.progress import Progress, portion, silent
 from jawplan_models.device import run_with_fallback
 from jawplan_resources import RESPONSE_WEIGHTS
@@ -45,6 +46,7 @@ class Patient:
         self._last_grip: tuple[tuple, Grip] | None = None
         points, movable = self.carrier.points, self.carrier.movable
         self.lips, self.bone = LipContact(self.tissue, points, movable), BoneContact(self.tissue, points)
+        self.untangler = Untangler(anatomy.face, movable, points, anatomy.lip_edges)
         self.landmark_names = [name for name in anatomy.landmarks if on_skin(name)]
         self.landmark_points = np.array([anatomy.landmarks[name] for name in self.landmark_names])
         # Stomion lies in the slit, and goes with the upper lip.
@@ -81,6 +83,7 @@ class LiveFace:
         displacement = self.response.displacement(motions)
         patient.bone.apply(displacement, motions, self.probe_carriers)
         patient.lips.apply(displacement)
+        patient.untangler.apply(displacement)
         vertices = before.vertices.copy()
         vertices[movable] += displacement @ tissue.frame[:3, :3].T
         spots = patient.landmark_spots

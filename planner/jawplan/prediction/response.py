@@ -37,10 +37,11 @@ class Response:
 class Carrier:
     def __init__(self, tissue: Tissue, device: torch.device | None = None) -> None:
         face = transform_points(tissue.from_scan, tissue.anatomy.face.vertices)
-        self.movable = np.flatnonzero(tissue.inset(face) > 0)
+        inset = np.minimum(tissue.inset(face), tissue.marks["N'"][2] - face[:, 2])
+        self.movable = np.flatnonzero(inset > 0)
         """The vertices of the face that surgery can move."""
         self.points = face[self.movable]
-        self._fade = smoothstep(tissue.inset(self.points), 0, FADE_MM).astype(np.float32)
+        self._fade = smoothstep(inset[self.movable], 0, FADE_MM).astype(np.float32)
         samples = tissue.skin_subsets.points
         # Measured skin can stand off the envelope, and then moves with the tissue under it.
         spots = tissue.skin.spots(self.points)
@@ -49,7 +50,7 @@ class Carrier:
         """The envelope's, which are free of the scan's noise."""
         standoff = np.linalg.norm(self.points - nearest, axis=1)
         self._targets = tissue.lips.apart(self.points)
-        self._targets[:, :3] += (nearest - self.points) * smoothstep(standoff, 1, 8)[:, None]
+        self._targets[:, :3] += (nearest - self.points) * smoothstep(standoff, 3, 14)[:, None]
         lifted = tissue.lips.apart(samples)
         centres = lifted[poisson_disk(lifted, CENTRES, np.sqrt(tissue.density(samples)))]
         self._field = CoherentField(lifted, KERNEL_MM, STIFFNESS, centres, device)

@@ -120,7 +120,7 @@ class Tissue:
     def bone_surface(self) -> tuple[Samples, np.ndarray]:
         """The outside of the bone under the tissue, and which samples are the mandible's."""
         upper = Surface.joined([self.anatomy.cranium, self.anatomy.rebuilt_bone])
-        sides = []
+        sides: list[Samples] = []
         for bone in (upper, self.anatomy.mandible):
             near = self.inset(transform_points(self.from_scan, bone.vertices)) > -6
             samples = scatter(bone.only(near[bone.faces[:, 0]]), HOLD_SPACING_MM / 1.7).transformed(self.from_scan)

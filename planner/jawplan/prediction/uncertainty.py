@@ -46,7 +46,7 @@ class TissueSpread:
     kinds: tuple[LiveFace, ...]
 
     def around(self, shown: PredictedFace, plan: Plan) -> np.ndarray:
-        """For each vertex, the distance in mm to the furthest of the kinds. It takes in the shown engine's own error."""
+        """Millimetres from each vertex to the furthest of the kinds. It takes in the shown engine's own error."""
         return np.max(
             [np.linalg.norm(kind.predict(plan).vertices - shown.vertices, axis=1) for kind in self.kinds], axis=0
         )

@@ -17,7 +17,7 @@ from jawplan.preparation.observing import observe_scan
 from jawplan.preparation.skin import skin_of_scan
 from jawplan.progress import Progress, silent
 
-FINEST_MM, COARSEST_MM = 0.7, 1.5
+FINEST_MM, COARSEST_MM = 0.62, 1.5
 SMALLEST_HEAD_MM = 50.0
 SOFT_TISSUE_LABEL_MM3 = 1.3e6
 """No skull is this large."""
@@ -33,18 +33,20 @@ def prepare_scan(raw: Volume, progress: Progress = silent) -> Prepared:
     progress(0.0, "Finding the head")
     voxel = float(np.sort(raw.spacing)[1])
     labels = raw if is_label_map(raw) else None
-    if labels is None:
-        scan = Calibration(raw).applied(resized(raw, FINEST_MM, np.inf))
-    else:
-        scan, has_skin = _painted(labels)
-    has_skin = labels is None or has_skin
+    source, has_skin = (raw, True) if labels is None else _painted(labels)
+    calibrated = Calibration(raw).applied if labels is None else lambda volume: volume
+
+    def working(volume: Volume, finest: float, coarsest: float) -> Volume:
+        """Shrunk first, so that a large scan is never held as floats."""
+        return resized(calibrated(resized(volume, finest, np.inf)), finest, coarsest)
+
     model = load_head_model()
-    place = locate(model, observe_scan(resized(scan, 1.8, 2.6), voxel, 2.4, has_skin))
+    place = locate(model, observe_scan(working(source, 1.8, 2.6), voxel, 2.4, has_skin))
     progress(0.2, "Fitting the head model")
-    scan = scan.cropped(scan.box_around(model.skin.transformed(place[0]).vertices, 25))
+    scan = source.cropped(source.box_around(model.skin.transformed(place[0]).vertices, 25))
     if scan.values.size == 0:
         raise _no_head()
-    scan = resized(scan, FINEST_MM, COARSEST_MM)
+    scan = working(scan, FINEST_MM, COARSEST_MM)
     fit = fit_head(model, observe_scan(scan, voxel, 1.6, has_skin), place)
     _check_jaws(fit, scan)
 

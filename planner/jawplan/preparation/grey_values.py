@@ -43,7 +43,11 @@ def _two_peaks(values: np.ndarray) -> tuple[float, float]:
         bright = (values > border) | (values == values.max())
         peaks = float(np.median(values[~bright])), float(np.median(values[bright]))
         border = sum(peaks) / 2
-    return peaks
+    # In a narrow field of view there is enough bone to pull the median off the soft tissue's peak.
+    ordered = np.sort(values[bright])
+    span = len(ordered) // 3
+    start = np.argmin(ordered[span:] - ordered[: len(ordered) - span])
+    return peaks[0], float(ordered[start + span // 2])
 
 
 class Calibration:

@@ -5,6 +5,7 @@ from scipy import ndimage
 
 from jawplan.geometry.queries import Locator
 from jawplan.geometry.solids import capped
+from jawplan.geometry.subdivision import evened
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import unit
 from jawplan.geometry.volume import Volume, largest_part, without_cavities
@@ -50,7 +51,7 @@ def skin_of_scan(scan: Volume, head: Head, voxel: float) -> Surface:
     changed = kept != (values > SKIN_LEVEL)
     patched = scan.holding(np.where(kept, np.float32(SOFT_TISSUE), np.float32(AIR))).blurred(0.8).values
     values = np.where(ndimage.binary_dilation(changed), patched, values)
-    skin = scan.holding(values).blurred(max(0.5, 0.4 * voxel)).contour(SKIN_LEVEL)
+    skin = evened(scan.holding(values).blurred(max(0.5, 0.4 * voxel)).contour(SKIN_LEVEL))
 
     skin = Surface.from_pyvista(skin.to_pyvista().clip(normal=-up, origin=centre).clean())
     # A ball rolled along the inside of the skin does not fit into a tube that lies on it.

@@ -240,9 +240,11 @@ def test_two_patients_are_never_mixed(tmp_path):
     save(AXIAL.slices(), tmp_path)
     other = Acquisition(stops=np.arange(-25.5, 0, 3))
     save(other.slices(stored=np.zeros_like, PatientID="Other"), tmp_path, "other")
-    image = read_scan(tmp_path)
-    np.testing.assert_array_equal(sitk.GetArrayFromImage(image), AXIAL.values)
-    assert "2 patients" in scan_notes(image)[0]
+    with pytest.raises(FileError, match="holds scans of 2 patients; open one patient's files"):
+        read_scan(tmp_path)
+    np.testing.assert_array_equal(
+        sitk.GetArrayFromImage(read_scan(tmp_path, list_series(tmp_path)[0].key)), AXIAL.values
+    )
     assert [each.description[:9] for each in list_series(tmp_path)] == ["Patient 1", "Patient 2"]
 
 

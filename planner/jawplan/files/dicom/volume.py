@@ -40,8 +40,6 @@ def notes(found: Survey, volume: Volume) -> list[str]:
     said = volume.stack.notes
     if volume.doubled:
         said.append(f"{_counted(volume.doubled, 'doubled slice')} left out.")
-    if len(found.patients) > 1:
-        said.append(f"The files hold scans of {len(found.patients)} patients. Check that the right one was opened.")
     if others := len(found.volumes) - 1:
         said.append(f"{others} other series {'was' if others == 1 else 'were'} set aside.")
     if found.set_aside:

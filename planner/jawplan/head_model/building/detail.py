@@ -26,10 +26,11 @@ FACEKIT_FIRST_TOOTH_VERTEX = 17039
 def sharp_sources(data: Path) -> list[tuple[Path, dict[str, tuple[int, ...]]]]:
     """Each scan, with the labels that make up each channel; none for a CT."""
     scans = data / "scans"
+    one_label: tuple[int, ...] = (1,)
     return [
         (scans / "dental-segmentator-labels.nii.gz", {"cranium": (1, 3), "mandible": (2, 4, 5)}),
         (scans / "vtk-fullhead.nii.gz", {}),
-        *((path, {"mandible": (1,)}) for path in labelled_mandibles(data)[::3]),
+        *((path, {"mandible": one_label}) for path in labelled_mandibles(data)[::3]),
     ]
 
 
