@@ -11,10 +11,11 @@ from jawplan.geometry.queries import Locator
 from jawplan.geometry.solids import united
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import affine, transform_points
+from jawplan.geometry.volume import surface_of_mask
 from jawplan.head_model.building.people import openkbp_heads
 from jawplan.outcome import landmarks_after
 from jawplan.preparation.flat_cuts import flat_faces
-from jawplan.preparation.grey_values import Calibration, resized
+from jawplan.preparation.grey_values import Calibration, resized, volume_of
 from tests.shapes import gaps, random_pose, write_scan
 
 
@@ -158,10 +159,10 @@ def test_the_visible_human_keeps_its_detail_loses_its_spine_and_gets_a_nose(visi
 
 def test_a_real_label_map_is_split_by_its_labels(real_data):
     case = jawplan.import_scan(path := real_data / "scans" / "dental-segmentator-labels.nii.gz")
-    from SimpleITK import GetArrayFromImage
-
-    labelled = np.isin(GetArrayFromImage(jawplan.read_scan(path)), (2, 4, 5)).sum() * 0.5**3
-    assert case.anatomy.mandible.volume == pytest.approx(labelled, rel=0.04)
+    labels = volume_of(image := jawplan.read_scan(path))
+    labelled = surface_of_mask(labels, np.isin(labels.values, (2, 4, 5)))
+    assert image.GetSpacing()[0] == 0.5 and mean_gap(case.anatomy.mandible, labelled) < 0.25
+    assert np.abs(np.ptp(case.anatomy.mandible.vertices, axis=0) - np.ptp(labelled.vertices, axis=0)).max() < 1
 
 
 def test_an_open_mouth_with_tubes_imports(real_data):

@@ -19,8 +19,6 @@ from jawplan.preparation.skin import outer_skin
 from jawplan_models.laplace_beltrami import Refinement
 from jawplan_models.procrustes import procrustes
 
-LEAST_SHARE = 0.45
-
 
 @dataclass(frozen=True, eq=False)
 class Completion:
@@ -71,7 +69,7 @@ def complete(scan: Surface, model: SkinModel | None = None, sigma: float = 1.0, 
 
 def _fitted(skin: Surface) -> Head:
     fit = fit_head(load_head_model(), observe({"skin": skin}, spacing=2.4))
-    if fit.explained.get("skin", 0) < LEAST_SHARE:
+    if not fit.shows("skin"):
         raise AnatomyError("does not look like a head", "choose a surface scan that shows the face")
     return fit.head
 

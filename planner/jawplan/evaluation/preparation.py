@@ -82,7 +82,7 @@ def model_report(data: Path, work: Path, progress: Progress) -> str:
         image = read_scan(scan)
         raw = volume_of(image)
         volume = resized(Calibration(raw).applied(raw), 1.5, 2.4)
-        head = fit_head(model, observe_scan(volume, raw.spacing.max(), 2.4), free_form=False).head
+        head = fit_head(model, observe_scan(volume, 2.4), free_form=False).head
         skin, bone = (Locator(volume.contour(level)) for level in (SKIN_LEVEL, BONE_LEVEL))
         shapes = (transform_points(head.pose("bone"), model.shape.mean), head.points)
         errors.append(

@@ -5,7 +5,6 @@ from functools import lru_cache
 import numpy as np
 
 from jawplan.geometry.queries import Locator
-from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points
 from jawplan.plan import Plan
 from jawplan.prediction.face import PredictedFace

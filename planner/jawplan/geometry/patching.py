@@ -11,8 +11,8 @@ from jawplan.geometry.solids import capped
 from jawplan.geometry.surface import Surface
 
 WIDEST_SEAM_MM = 12.0
-SMALL_HOLE_MM = 220.0
-"""Holes left too narrow for a patch, and shorter round than this, are closed by a fan. A neck is longer."""
+SMALL_HOLE_MM = 120.0
+"""Holes left too narrow for a patch, and shorter round than this, are closed by a fan."""
 
 
 def patched(measured: Surface, whole: Surface) -> Surface:

@@ -10,12 +10,15 @@ from jawplan.geometry.samples import Samples
 from jawplan.geometry.transforms import affine, transform_points, unit
 from jawplan.head_model.locate import locate
 from jawplan.head_model.matching import Matcher, Observation, trust
-from jawplan.head_model.model import Head, HeadModel, Part
+from jawplan.head_model.model import CHANNELS, Head, HeadModel, Part
 from jawplan_models.sampling import farthest_points
 from jawplan_models.shape_model import ShapeModel, smooth_modes
 
 SKIN_PROBES = 2200
 MATCHED_MM = 5.0
+LEAST_SHARE = 0.45
+LEAST_RELIEF_MM = 1.2
+"""How far nose and lips stand out of a smooth dome."""
 MOST_SAMPLES = 60_000
 OPENINGS_DEGREES = (0.0, 9.0, 19.0)
 OPENING_SPREAD = np.array([0.2, 0.03])
@@ -35,8 +38,25 @@ class Fit:
     explained: dict[str, float]
     """For each observed channel, the share of its front, or of the model's, that the other matches."""
 
+    seen: Observation
+
     def share_matched(self, points: np.ndarray) -> float:
         return float(np.mean(self.mismatch[points] < MATCHED_MM))
+
+    def shows(self, channel: str) -> bool:
+        """Whether the data has that part of a face. A ball would pass for a vault, but it has no nose or jaws."""
+        model = self.head.model
+        features = np.linalg.norm(model.shape.mean - model.landmarks["U1"], axis=1) < 55
+        kinds = (part for part in CHANNELS[channel] if part in (Part.SKIN, Part.CRANIUM, Part.MANDIBLE))
+        shares = [self.share_matched(features & (model.parts == part)) for part in kinds]
+        if min(self.explained.get(channel, 0), max(shares)) <= LEAST_SHARE:
+            return False
+        if channel != "skin":
+            return True
+        points = transform_points(np.linalg.inv(self.head.pose()), self.seen[channel].points) - model.landmarks["Sn"]
+        x, y, z = points[np.linalg.norm(points, axis=1) < 45].T
+        dome = np.stack([x**a * z**b for a in range(3) for b in range(3)], axis=1)
+        return len(y) > 30 and bool(np.std(y - dome @ np.linalg.lstsq(dome, y)[0]) > LEAST_RELIEF_MM)
 
 
 class _Search:
@@ -135,7 +155,9 @@ def fit_head(
         # The skin's vertices crowd round eyes and lips, which a scan may show badly.
         even = own[front[own]][farthest_points(model.shape.mean[own[front[own]]], 500)]
         explained[name] = float(max(np.mean(mismatch[even] < MATCHED_MM), np.mean(np.isfinite(inward))))
-    return Fit(Head(adult, placed.points), points - np.tensordot(coefficients[:2], opening, 1), mismatch, explained)
+    return Fit(
+        Head(adult, placed.points), points - np.tensordot(coefficients[:2], opening, 1), mismatch, explained, seen
+    )
 
 
 def _near_head(model: HeadModel, samples: Samples, pose: np.ndarray) -> Samples:

@@ -1,5 +1,7 @@
 """Where a scan's edge, not the patient, made the surface: the flat end of the volume, or the side of its cylinder."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy.spatial import cKDTree
 
@@ -8,36 +10,53 @@ from jawplan.geometry.samples import Samples, scatter
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import unit
 
-STRAIGHT_MM = 0.05
-SEED_MM2 = 150.0
+STRAIGHT_MM = 0.09
+SEED_MM2 = 200.0
 SMALLEST_CUT_MM2 = 450.0
-"""No skin or bone runs dead straight over this area."""
+SURELY_CUT_MM2 = 5000.0
 RULER_MM = 12.0
+SLAB_MM = 12.0
+"""A curved cut is followed this far from each flat strip of it."""
 
 
+@lru_cache(maxsize=3)
 def flat_faces(surface: Surface, voxel: float = 1.0) -> np.ndarray:
     """Mask of the faces on such cuts. Coarse voxels leave flat terraces of their own, which don't count."""
-    coarseness = max(1.0, voxel**2 / 4)
+    flat, coarseness = np.zeros(len(surface.faces), bool), max(1.0, voxel**2 / 4)
+    if len(flat) == 0:
+        return flat
+    surface = _steadied(surface)
     samples = scatter(surface, 2.0, 40_000)
-    area_each = surface.face_areas.sum() / max(len(samples), 1)
+    area_each = surface.face_areas.sum() / len(samples)
     points, normals = (samples.points - samples.points[:1]).astype(np.float32), samples.normals.astype(np.float32)
-    guesses = slice(500)
-    on_plane = normals[guesses] @ normals.T > 0.9995
+    guesses = slice(1400)
+    on_plane = normals[guesses] @ normals.T > 0.998
     on_plane &= np.abs(normals[guesses] @ points.T - np.sum(normals * points, axis=1)[guesses, None]) < STRAIGHT_MM
-    flat = np.zeros(len(surface.faces), bool)
     counts = on_plane.sum(axis=1)
-    for _ in range(10):
+    for _ in range(14):
         if counts.max(initial=0) * area_each < SEED_MM2 * coarseness:
             break
         members = on_plane[counts.argmax()].copy()
-        cut = _straight_round(surface, samples, members, SMALLEST_CUT_MM2 * coarseness)
-        if _has_crease(surface, cut):
-            flat |= cut
-        if cut.any():
-            members |= Locator(surface.only(cut)).distance(samples.points) < 2
+        centre, normal = samples.points[members].mean(axis=0), unit(samples.normals[members].mean(axis=0))
+        near = np.flatnonzero((np.abs(surface.vertices @ normal - centre @ normal) < SLAB_MM)[surface.faces[:, 0]])
+        slab = surface.only(near)
+        cut = _straight_round(slab, samples, members, SMALLEST_CUT_MM2 * coarseness)
+        if slab.face_areas[cut].sum() > SURELY_CUT_MM2 * coarseness or _has_crease(slab, cut):
+            flat[near[cut]] = True
+            members |= Locator(slab.only(cut)).distance(samples.points) < 2
+        members |= (np.abs((samples.points - centre) @ normal) < 1) & (samples.normals @ normal > 0.99)
         counts -= on_plane[:, members].sum(axis=1)
         on_plane[:, members] = False
     return flat
+
+
+def _steadied(surface: Surface) -> Surface:
+    """A dense mesh smoothed over about a millimetre: noise and resampling leave a ripple on a cut."""
+    links, vertices = surface.adjacency, surface.vertices
+    shares = links.multiply(1 / np.maximum(links.sum(axis=1), 1)[:, None]).tocsr()
+    for _ in range(int(np.clip(2.2 / np.median(surface.face_areas[::7]), 0, 12))):
+        vertices = shares @ vertices
+    return surface.with_vertices(vertices)
 
 
 def _straight_round(surface: Surface, samples: Samples, members: np.ndarray, smallest: float) -> np.ndarray:
@@ -45,7 +64,7 @@ def _straight_round(surface: Surface, samples: Samples, members: np.ndarray, sma
     centre, normal = samples.points[members].mean(axis=0), unit(samples.normals[members].mean(axis=0))
     heights = (surface.vertices @ normal - centre @ normal)[surface.faces[:, 0]]
     facing = unit(surface.face_vectors) @ normal
-    plane = (np.abs(heights) < 1.5 * STRAIGHT_MM) & (facing > 0.998)
+    plane = (np.abs(heights) < 1.5 * STRAIGHT_MM) & (facing > 0.993)
     level = patch_areas(surface, plane) > smallest
 
     beside = (np.abs((samples.points - centre) @ normal) < 4) & (np.linalg.norm(samples.points - centre, axis=1) < 60)
@@ -56,7 +75,7 @@ def _straight_round(surface: Surface, samples: Samples, members: np.ndarray, sma
     agree = np.abs(tilts @ tilts.T) > 0.9995
     best = agree.sum(axis=1).argmax()
     axis = unit(np.sign(tilts[agree[best]] @ tilts[best]) @ tilts[agree[best]])
-    ruled = (np.abs(unit(surface.face_vectors) @ axis) < 0.05) & (facing > -0.2)
+    ruled = (np.abs(unit(surface.face_vectors) @ axis) < 0.1) & (facing > -0.2)
     ruled &= patch_areas(surface, ruled) > smallest
     if ruled.any():
         ends = surface.only(ruled).face_centres + np.array([-1, -0.5, 0.5, 1])[:, None, None] * RULER_MM * axis
@@ -95,9 +114,3 @@ def widened(surface: Surface, chosen: np.ndarray, margin: float) -> np.ndarray:
     )
     near[near] = np.isfinite(cKDTree(part.vertices).query(surface.vertices[near], distance_upper_bound=margin)[0])
     return near[surface.faces].any(axis=1)
-
-
-def without_flat_cuts(surface: Surface, voxel: float = 1.0) -> Surface:
-    """With a margin, since the surface curls as it nears a cut."""
-    flat = flat_faces(surface, voxel)
-    return surface.only(~widened(surface, flat, 2.5)) if flat.any() else surface

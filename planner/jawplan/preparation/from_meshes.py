@@ -41,8 +41,8 @@ def prepare_meshes(meshes: Mapping[str, Surface], progress: Progress = silent) -
     progress(0.2, "Fitting the head model")
     fit = fit_head(load_head_model(), seen)
     for role in meshes:
-        if fit.explained.get(channels[role], 0) < LEAST_SHARE:
-            if max(fit.explained.values()) < LEAST_SHARE:
+        if not fit.shows(channels[role]):
+            if not any(map(fit.shows, seen)):
                 raise MeshMismatch(role, f"does not look like a {role}", "check which file is which, and its unit")
             raise MeshMismatch(role, f"is not a {role} that lines up with the other meshes", SAME_FRAME)
 

@@ -13,7 +13,7 @@ from jawplan.head_model.model import Part, load_head_model
 from jawplan.preparation.assembly import Prepared, assemble
 from jawplan.preparation.grey_values import AIR, BONE_LEVEL, SOFT_TISSUE, Calibration, is_label_map, resized
 from jawplan.preparation.jaws import JawFinder
-from jawplan.preparation.observing import observe_scan
+from jawplan.preparation.observing import cut_off_by_edge, observe_scan
 from jawplan.preparation.skin import skin_of_scan
 from jawplan.progress import Progress, silent
 
@@ -41,13 +41,14 @@ def prepare_scan(raw: Volume, progress: Progress = silent) -> Prepared:
         return resized(calibrated(resized(volume, finest, np.inf)), finest, coarsest)
 
     model = load_head_model()
-    place = locate(model, observe_scan(working(source, 1.8, 2.6), voxel, 2.4, has_skin))
+    place = locate(model, observe_scan(working(source, 1.8, 2.6), 2.4, has_skin))
     progress(0.2, "Fitting the head model")
     scan = source.cropped(source.box_around(model.skin.transformed(place[0]).vertices, 25))
     if scan.values.size == 0:
         raise _no_head()
     scan = working(scan, FINEST_MM, COARSEST_MM)
-    fit = fit_head(model, observe_scan(scan, voxel, 1.6, has_skin), place)
+    cut_off = cut_off_by_edge(scan, voxel, model.skin.transformed(place[0]), has_skin)
+    fit = fit_head(model, observe_scan(scan, 1.6, has_skin, cut_off), place)
     _check_jaws(fit, scan)
 
     progress(0.45, "Separating the jaws")
@@ -61,7 +62,7 @@ def prepare_scan(raw: Volume, progress: Progress = silent) -> Prepared:
         names[bone] = labels.values[tuple(nearest.astype(int).T)]
         cranium, mandible = finder.separate(scan.holding(scan.values - np.float32(BONE_LEVEL)), names)
     progress(0.65, "Finding the skin")
-    skin = skin_of_scan(scan, fit.head, voxel) if has_skin else None
+    skin = skin_of_scan(scan, fit.head, voxel, cut_off) if has_skin else None
     progress(0.85, "Placing landmarks")
     prepared = assemble(fit, *map(_if_any, (cranium, mandible, skin)))
     kept = scan.cropped(scan.box_around(prepared.anatomy.envelope.vertices, 5))
@@ -72,7 +73,7 @@ def bones_at_level(scan: Volume, level: float, progress: Progress = silent) -> t
     """Cranium and mandible again, from a case's own scan with another threshold."""
     progress(0.0, "Fitting the head model")
     scan, voxel = scan.holding(scan.values.astype(np.float32)), float(scan.spacing.max())
-    finder = JawFinder(fit_head(load_head_model(), observe_scan(scan, voxel, 1.6)).head)
+    finder = JawFinder(fit_head(load_head_model(), observe_scan(scan, 1.6)).head)
     progress(0.6, "Separating the jaws")
     cranium, mandible = finder.separate(finder.bone_field(scan, level, voxel))
     if not (len(cranium.faces) and len(mandible.faces)):

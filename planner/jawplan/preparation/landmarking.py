@@ -67,6 +67,12 @@ def settle_landmarks(
             # The midline between two incisors is a notch, not their edge.
             left = turn[:, 0] if stem == name and stem not in ("U1", "L1") else None
             found = _extreme(surface, nearest, turn @ unit(facing), sense, left)
+            if found is not None and stem in ("U3", "L3"):
+                # In a closed bite the canine's tip is a low bump among others, so only its height is taken.
+                up = turn[:, 2]
+                level = guess + up * ((found - guess) @ up)
+                landmarks[name] = _drawn_to(surface, level, locators[surface].nearest(level[None])[0])
+                continue
             if found is not None and stem in ("U1", "L1"):
                 landmarks[name] = found - turn[:, 0] * ((found - guess) @ turn[:, 0])
                 continue

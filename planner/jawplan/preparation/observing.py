@@ -1,26 +1,52 @@
 """What the head model is fitted to: the outsides of a scan's or a mesh's bone and skin."""
 
+import numpy as np
+from scipy import ndimage
+from scipy.spatial import cKDTree
+
 from jawplan.errors import AnatomyError
-from jawplan.geometry.samples import outer_samples
-from jawplan.geometry.surface import Surface
+from jawplan.geometry.samples import outer_samples, scatter
+from jawplan.geometry.solids import capped
+from jawplan.geometry.surface import NO_SURFACE, Surface
 from jawplan.geometry.volume import Volume
 from jawplan.head_model.matching import Observation
-from jawplan.preparation.flat_cuts import without_flat_cuts
+from jawplan.preparation.flat_cuts import flat_faces
 from jawplan.preparation.grey_values import BONE_LEVEL, SKIN_LEVEL
 
 FEWEST_SAMPLES = 300
+CURL_MM = 3.0
+"""A surface curls over this distance as it nears a cut."""
 
 
 def observe(surfaces: dict[str, Surface], voxel: float = 1.0, spacing: float = 1.4) -> Observation:
     """`surfaces` are named for the model's channels."""
-    seen = {name: outer_samples(without_flat_cuts(s, voxel), spacing) for name, s in surfaces.items() if len(s.faces)}
+    cut_off = Surface.joined(surface.only(flat_faces(surface, voxel)) for surface in surfaces.values())
+    return _outsides(surfaces, spacing, cut_off)
+
+
+def observe_scan(calibrated: Volume, spacing: float, skin: bool = True, cut_off: Surface = NO_SURFACE) -> Observation:
+    levels = {"bone": BONE_LEVEL, "skin": SKIN_LEVEL} if skin else {"bone": BONE_LEVEL}
+    return _outsides({name: calibrated.contour(level) for name, level in levels.items()}, spacing, cut_off)
+
+
+def cut_off_by_edge(calibrated: Volume, voxel: float, head: Surface, skin: bool = True) -> Surface:
+    """Where the scanner's field of view ends in the `head`, given roughly. `voxel` is before any resampling."""
+    outline = calibrated.contour(SKIN_LEVEL if skin else BONE_LEVEL)
+    # Table and shoulders have flat sides too, and would take up the search.
+    near = Volume.around(head.vertices, 6, 40)
+    near = near.holding(ndimage.distance_transform_edt(~near.inside(capped(head)), 6))
+    outline = outline.only((near.at(outline.vertices, 99) < 24)[outline.faces[:, 0]])
+    return outline.only(flat_faces(outline, voxel))
+
+
+def beside(cut_off: Surface, points: np.ndarray, margin: float = CURL_MM) -> np.ndarray:
+    return np.isfinite(cKDTree(scatter(cut_off, 0.8).points).query(points, distance_upper_bound=margin)[0])
+
+
+def _outsides(surfaces: dict[str, Surface], spacing: float, cut_off: Surface) -> Observation:
+    seen = {name: outer_samples(surface, spacing) for name, surface in surfaces.items()}
+    seen = {name: samples[~beside(cut_off, samples.points)] for name, samples in seen.items()}
     seen = {name: samples for name, samples in seen.items() if len(samples) >= FEWEST_SAMPLES}
     if not seen:
         raise AnatomyError("shows no bone or skin of a head's size", "open a scan or meshes of both jaws")
     return seen
-
-
-def observe_scan(calibrated: Volume, voxel: float, spacing: float, skin: bool = True) -> Observation:
-    """`voxel` is the scanner's own size, before any resampling."""
-    levels = {"bone": BONE_LEVEL, "skin": SKIN_LEVEL} if skin else {"bone": BONE_LEVEL}
-    return observe({name: calibrated.contour(level) for name, level in levels.items()}, voxel, spacing)

@@ -11,18 +11,20 @@ from jawplan.geometry.transforms import unit
 from jawplan.geometry.volume import Volume, largest_part, without_cavities
 from jawplan.head_model.model import Head
 from jawplan.head_model.projection import project
-from jawplan.preparation.flat_cuts import flat_faces, patch_areas, widened, without_flat_cuts
+from jawplan.preparation.flat_cuts import flat_faces, patch_areas, widened
 from jawplan.preparation.grey_values import AIR, SKIN_LEVEL, SOFT_TISSUE, resized
+from jawplan.preparation.observing import beside
 
 TUBE_RADIUS_MM = 4.0
 STANDS_OFF_MM = 4.0
 BURIED_MM = 7.0
 
 
-def skin_of_scan(scan: Volume, head: Head, voxel: float) -> Surface:
+def skin_of_scan(scan: Volume, head: Head, voxel: float, cut_off: Surface) -> Surface:
     """Open wherever the scan shows no skin."""
     rough = resized(scan, 1.8, 2.6).contour(SKIN_LEVEL)
-    outline, _ = project(head.skin, Locator(without_flat_cuts(rough, voxel)), ((60.0, 10.0), (15.0, 5.0)))
+    rough = rough.only(~beside(cut_off, rough.face_centres))
+    outline, _ = project(head.skin, Locator(rough), ((60.0, 10.0), (15.0, 5.0)))
     scan = resized(scan, 0.75, 1.3)
     scan = scan.cropped(scan.box_around(outline.vertices, 12))
     rim = outline.vertices[outline.boundary_edges[:, 0]]
@@ -65,7 +67,9 @@ def skin_of_scan(scan: Volume, head: Head, voxel: float) -> Surface:
         foreign &= np.linalg.norm(skin.vertices - point, axis=1) > radius
     # Where the model plugged a nostril or an open mouth, the scan shows no skin.
     foreign |= scan.at(skin.vertices - (1 + voxel) * skin.normals, SOFT_TISSUE) < SKIN_LEVEL - 200
-    unwanted = flat_faces(skin, voxel) | (patch_areas(skin, foreign[skin.faces].any(axis=1)) > 12)
+    unwanted = beside(cut_off, skin.vertices, 1.5)[skin.faces].any(axis=1) | (
+        patch_areas(skin, foreign[skin.faces].any(axis=1)) > 12
+    )
     return skin.only(~widened(skin, unwanted, 3.2)).without_crumbs(0.004)
 
 
@@ -85,7 +89,7 @@ def outer_skin(mesh: Surface, fitted: Surface) -> Surface:
         unwanted |= patch_areas(mesh, hidden & (height < -BURIED_MM)) > 300
     lining = np.sum(facing * normals[mesh.faces[:, 0]], axis=1) < 0.2
     unwanted |= patch_areas(mesh, lining & (height < 0)) > 4000
-    unwanted |= widened(mesh, flat_faces(mesh), 2.5)
+    unwanted |= widened(mesh, flat_faces(mesh, 1.0), 3.5)
     return mesh.only(~unwanted).without_crumbs(0.004) if unwanted.any() else mesh
 
 

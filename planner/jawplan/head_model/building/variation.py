@@ -97,7 +97,7 @@ def measured_head(model: HeadModel, scan: Path) -> np.ndarray:
     image = read_scan(scan)
     raw = volume_of(image)
     volume = resized(Calibration(raw).applied(raw), 1.5, 2.4)
-    fit = fit_head(model, observe_scan(volume, raw.spacing.max(), spacing=2.4), free_form=False)
+    fit = fit_head(model, observe_scan(volume, 2.4), free_form=False)
     # These voxels hold the build of a face but not its features, so the skin is kept stiff.
     skin, _ = project(fit.head.skin, Locator(volume.contour(SKIN_LEVEL)), rounds=((60.0, 8.0),))
     moves = fit.closed - model.shape.mean
