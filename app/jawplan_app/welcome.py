@@ -14,7 +14,7 @@ class Welcome(QWidget):
         layout.setSpacing(10)
         layout.addStretch()
         for widget in (
-            label("Plan jaw surgery, and see the face", "title"),
+            label("Plan jaw surgery", "title"),
             label("Open a patient, or drop a scan, meshes or a case here.", "hint"),
             button("Open a CT file or zip…", opening.choose_scan, primary=True),
             button("Open a DICOM folder…", opening.choose_folder),

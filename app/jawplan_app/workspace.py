@@ -12,7 +12,7 @@ from PySide6.QtCore import QObject, Signal
 from jawplan.errors import JawplanError
 from jawplan.history import History
 from jawplan.progress import Progress
-from jawplan_app.display import USUAL_LOOK, USUAL_SKIN, Display, Step
+from jawplan_app.display import USUAL_LOOK, USUAL_SKIN, Display, Skin, Step
 from jawplan_app.forecast import Forecast
 from jawplan_app.jobs import Jobs
 
@@ -73,6 +73,10 @@ class Workspace(QObject):
     def show(self, **changes: Any) -> None:
         if "skin" in changes and changes["skin"] is not self.display.skin:
             changes = USUAL_LOOK.get(changes["skin"], {}) | changes
+            if changes["skin"] is Skin.DEVIATION and self.forecast.face is not None:
+                from jawplan.colours import fitting_scale
+
+                changes["scale_mm"] = max(changes["scale_mm"], fitting_scale(self.forecast.face.deviation))
         self.display = replace(self.display, **changes)
         self.changed.emit()
 

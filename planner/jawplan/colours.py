@@ -9,7 +9,7 @@ from jawplan.geometry.queries import Locator
 from jawplan.geometry.surface import Surface
 
 SKIN = (226, 182, 158)
-REBUILT = (150, 178, 222)
+REBUILT = (190, 156, 226)
 ENAMEL = (252, 251, 246)
 SEGMENTS = {
     "cranium": (232, 223, 200),
@@ -41,7 +41,7 @@ def bone_colours(anatomy: Anatomy, name: str, piece: Surface) -> np.ndarray:
 
 
 def skin_colours(anatomy: Anatomy) -> np.ndarray:
-    """(n, 3) uint8 for the face's vertices, with rebuilt skin tinted blue."""
+    """(n, 3) uint8 for the face's vertices, with rebuilt skin tinted lilac."""
     own = anatomy.face_colours
     colours = np.tile(np.array(SKIN, np.uint8), (len(anatomy.face.vertices), 1)) if own is None else own
     return marked_as_rebuilt(colours, anatomy.rebuilt_face, 0.6)

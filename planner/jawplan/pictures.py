@@ -83,7 +83,7 @@ def overview_figure(plan: Plan, face: PredictedFace) -> Figure:
     profile.autoscale()
     profile.grid(alpha=0.3)
     profile.legend(loc="upper left")
-    tint = " Blue-tinted skin was not measured: it is estimated." if anatomy.rebuilt_face.any() else ""
+    tint = " Lilac-tinted skin was not measured: it is estimated." if anatomy.rebuilt_face.any() else ""
     figure.text(0.5, 0.025, f"Engine: {face.engine}. {DISCLAIMER}{tint}", ha="center", color="#444444")
     return figure
 

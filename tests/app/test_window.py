@@ -14,7 +14,7 @@ from jawplan.orientation import turn_of_frame
 from jawplan_app import saving
 from jawplan_app.dialogs.series import SeriesDialog
 from jawplan_app.display import Skin, Step
-from tests.app.surgeon import LEFT, PLAIN
+from tests.app.surgeon import CONTROL, LEFT, PLAIN
 from tests.planner.files.phantom import Acquisition, save
 
 Reply = QMessageBox.StandardButton
@@ -95,6 +95,10 @@ def test_typed_numbers_tables_and_plans(on_demo, demo):
     field = surgeon.panel.movement.fields["up"]
     surgeon.type_into(field, "-2,5 mm")
     assert workspace.plan.movement("maxilla").up == -2.5
+    field.setFocus()
+    surgeon.key(Qt.Key.Key_Z, CONTROL)
+    assert workspace.case is demo
+    surgeon.key(Qt.Key.Key_Y, CONTROL)
     for nonsense in ("lots", "400"):
         surgeon.type_into(field, nonsense)
         assert workspace.plan.movement("maxilla").up == -2.5 == field.value()

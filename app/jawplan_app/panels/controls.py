@@ -1,8 +1,9 @@
 """The pieces that panels are made of."""
 
 from collections.abc import Callable, Sequence
+from typing import cast
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QValidator, QWheelEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
@@ -118,6 +119,14 @@ class NumberField(QDoubleSpinBox):
             return self._typed(text)
         except JawplanError:
             return self.value()
+
+    def event(self, event: QEvent) -> bool:
+        """Undo belongs to the case, not to the text in the field."""
+        keys = QKeySequence.StandardKey
+        claiming = event.type() == QEvent.Type.ShortcutOverride
+        if claiming and any(cast(QKeyEvent, event).matches(key) for key in (keys.Undo, keys.Redo)):
+            return False
+        return super().event(event)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         """Scrolling past a field must not move a jaw."""

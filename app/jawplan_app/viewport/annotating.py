@@ -32,7 +32,7 @@ def annotations(workspace: Workspace, camera: Camera, scene: Scene, pointer: Poi
         f"The {bone} is estimated, not measured." for bone in ("cranium", "mandible") if bone in anatomy.estimated
     ]
     if len(anatomy.rebuilt_bone.faces) or (display.skin is not Skin.HIDDEN and anatomy.rebuilt_face.any()):
-        footnotes.append("Blue tint: estimated, not measured.")
+        footnotes.append("Lilac tint: estimated, not measured.")
     notes.footnote = " ".join(footnotes)
     notes.landmarks = [
         (name, camera.to_screen(point), name in anatomy.estimated)

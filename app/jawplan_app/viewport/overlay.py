@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 from jawplan.colours import DEVIATION
 
 TEXT, FAINT, PLATE = QColor("#f2f5f8"), QColor("#a9b4c0"), QColor(18, 24, 32, 200)
-MEASURED, ESTIMATED = QColor("#ff6a3d"), QColor("#6fa8ff")
+MEASURED, ESTIMATED = QColor("#ff6a3d"), QColor("#c9a4f5")
 Align = Qt.AlignmentFlag
 
 
@@ -49,10 +49,15 @@ class Overlay(QWidget):
             painter.setBrush(QColor(255, 200, 60, 110))
             for pixel, radius in notes.dabs:
                 painter.drawEllipse(QPointF(*pixel), radius, radius)
+            named: list[np.ndarray] = []
             for name, pixel, estimated in notes.landmarks:
                 painter.setPen(QPen(PLATE, 1))
                 painter.setBrush(ESTIMATED if estimated else MEASURED)
                 painter.drawEllipse(QPointF(*pixel), 3.6, 3.6)
+                # A name that would lie on another is left to the pointer's tip.
+                if any(np.all(np.abs(pixel - other) < (22, 11)) for other in named):
+                    continue
+                named.append(pixel)
                 for colour, shift in ((PLATE, 1), (TEXT, 0)):
                     painter.setPen(colour)
                     painter.drawText(QPointF(*(pixel + (6, -3) + shift)), name.partition("_")[0])

@@ -164,6 +164,7 @@ class View(QWidget):
 
     def _release(self, keep: bool) -> None:
         drag, self._drag, self._pressed_at, self._tip = self._drag, None, None, None
+        self._highlight = None
         if drag is not None:
             drag.end(keep)
         self.refresh()

@@ -20,7 +20,7 @@ BUCKET_SIZE = 16
 VOTERS = 200
 PROBES = 560
 BONE_ATTEMPTS = tuple((0.0, size) for size in (1.0, 0.88, 1.1, 0.96, 1.03, 0.76))
-SKIN_ATTEMPTS = ((0.0, 1.0), (1.0, 0.74), (0.5, 0.88), (1.0, 0.66), (0.0, 1.08), (1.0, 0.8), (0.0, 0.94))
+SKIN_ATTEMPTS = ((0.0, 1.0), (1.0, 0.78), (0.5, 0.9), (1.0, 0.68), (0.0, 1.08))
 """Youth and size, tried in turn with fresh voters until one convinces."""
 
 
@@ -28,7 +28,8 @@ def locate(model: HeadModel, seen: Observation) -> tuple[np.ndarray, float]:
     """The similarity that puts the model on the observed head, and its youth: 0 for the mean, 1 for the infant."""
     scene = {name: samples.merged(SPACING_MM * 0.8) for name, samples in seen.items()}
     matchers = {name: Matcher(samples.merged(3.5)) for name, samples in seen.items()}
-    attempts, convincing = (SKIN_ATTEMPTS, 0.68) if set(seen) == {"skin"} else (BONE_ATTEMPTS, 0.42)
+    skin_only = set(seen) == {"skin"}
+    attempts, convincing = (SKIN_ATTEMPTS, 0.5) if skin_only else (BONE_ATTEMPTS, 0.42)
     ballots: dict[float, dict[str, _Ballot]] = {}
     best = -1.0, np.eye(4), 0.0
     for attempt, (youth, size) in enumerate(attempts):
@@ -38,7 +39,7 @@ def locate(model: HeadModel, seen: Observation) -> tuple[np.ndarray, float]:
         poses = np.concatenate([poses[: 120 // len(seen)] for poses in voted])
         for keep, rounds, stride, tolerance in ((16, 3, 5, 12.0), (3, 8, 2, 8.0), (1, 8, 1, 6.0)):
             thinned = {name: ballot.probes[::stride] for name, ballot in ballots[youth].items()}
-            poses, scores = _settle(poses, thinned, matchers, rounds, tolerance)
+            poses, scores = _settle(poses, thinned, matchers, rounds, tolerance, growing=skin_only and keep < 16)
             poses = poses[np.argsort(-scores)[:keep]]
         best = max(best, (scores.max(), poses[0], youth), key=lambda found: found[0])
         if best[0] > convincing:
@@ -110,7 +111,7 @@ class _Ballot:
 
 
 def _settle(
-    poses: np.ndarray, probes: Observation, matchers: dict[str, Matcher], rounds: int, tolerance: float
+    poses: np.ndarray, probes: Observation, matchers: dict[str, Matcher], rounds: int, tolerance: float, growing: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Closest-point rounds on all poses at once. Returns them with the share of the model that each explains."""
     source = np.concatenate([samples.points for samples in probes.values()])
@@ -124,6 +125,9 @@ def _settle(
             mismatches.append(mismatch)
             targets.append(matchers[name].samples.points[partner])
         mismatch = np.concatenate(mismatches, axis=1) / sizes[:, 0]
+        if growing:
+            free = procrustes(source, np.concatenate(targets, axis=1), trust(mismatch, tolerance))
+            sizes = np.clip(np.cbrt(np.linalg.det(free[:, :3, :3])), 0.55, 1.25)[:, None, None]
         poses = procrustes(sizes * source, np.concatenate(targets, axis=1), trust(mismatch, tolerance), scale=False)
         poses[:, :3, :3] *= sizes
     return poses, np.exp(-((mismatch / tolerance) ** 2)).mean(axis=1)

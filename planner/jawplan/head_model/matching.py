@@ -20,7 +20,7 @@ class Matcher:
     def match(self, points: np.ndarray, normals: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
         """The mismatch in mm (infinite beyond `reach`) and the index of each point's partner."""
         queries = np.concatenate([points, TURN_MM * normals], axis=-1)
-        mismatch, partner = self._tree.query(queries, distance_upper_bound=reach)
+        mismatch, partner = self._tree.query(queries, distance_upper_bound=reach, workers=-1)
         return mismatch, np.minimum(partner, len(self.samples) - 1)
 
 

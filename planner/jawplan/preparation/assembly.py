@@ -71,7 +71,7 @@ def assemble(fit: Fit, cranium: Surface | None, mandible: Surface | None, skin: 
         notes.append("The cranium above the jaws is missing: it is estimated, and so is the head's orientation.")
     if skin is not None and (on_rebuilt := [name for name in landmarks if on_skin(name) and name in estimated]):
         notes.append(
-            f"The data lacks the skin at {', '.join(on_rebuilt)}: it is rebuilt from the head model and tinted blue."
+            f"The data lacks the skin at {', '.join(on_rebuilt)}: it is rebuilt from the head model and tinted lilac."
         )
     anatomy = Anatomy(
         cranium,
