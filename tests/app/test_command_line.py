@@ -89,6 +89,7 @@ def test_a_folder_is_completed_past_a_bad_file(demo, tmp_path, capsys):
         ("import {case} -o {mesh}", "is not a case"),
         ("import {mesh} -o {new}", "is a mesh and not a scan"),
         ("import --skull {mesh} -o {new}", "ball.stl does not look like a skull"),
+        ("import --face {mesh} -o {new}", "ball.stl does not look like a face"),
         ("import -o {new}", "Give either"),
         ("predict {mesh} -o {new}", "not a jawplan case"),
         ("predict {case} --cut lefort2 -o {new}", "no cut called"),

@@ -25,9 +25,8 @@ def run(options: Namespace) -> None:
             jawplan.demo_case() if path is None else jawplan.load(path) if is_case(path) else jawplan.import_scan(path)
         )
         column = {"File to ready case": f"{time.perf_counter() - start:.1f} s"} | dict(through_python(case))
-        columns["Built-in patient" if path is None else path.name] = column | dict(
-            through_window(case) if has_display() else ()
-        )
+        column |= dict(through_window(case) if has_display() else ())
+        columns["Built-in patient" if path is None else path.name] = column
     print(
         table(
             (f"On {best_device()}", *columns),
