@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from jawplan.geometry.samples import Samples
 from jawplan.geometry.transforms import affine, transform_points, unit
-from jawplan.head_model.locate import locate
+from jawplan.head_model.locate import candidates, locate
 from jawplan.head_model.matching import Matcher, Observation, trust
 from jawplan.head_model.model import CHANNELS, Head, HeadModel, Part
 from jawplan_models.sampling import farthest_points
@@ -16,7 +16,7 @@ from jawplan_models.shape_model import ShapeModel, smooth_modes
 
 SKIN_PROBES = 2200
 MATCHED_MM = 5.0
-LEAST_SHARE = 0.45
+LEAST_SHARE, SURE_SHARE = 0.45, 0.93
 LEAST_RELIEF_MM = 1.2
 """How far nose and lips stand out of a smooth dome."""
 MOST_SAMPLES = 60_000
@@ -46,13 +46,12 @@ class Fit:
     def shows(self, channel: str) -> bool:
         """Whether the data has that part of a face. A ball would pass for a vault, but it has no nose or jaws."""
         model = self.head.model
-        features = np.linalg.norm(model.shape.mean - model.landmarks["U1"], axis=1) < 55
-        kinds = (part for part in CHANNELS[channel] if part in (Part.SKIN, Part.CRANIUM, Part.MANDIBLE))
-        shares = [self.share_matched(features & (model.parts == part)) for part in kinds]
-        if min(self.explained.get(channel, 0), max(shares)) <= LEAST_SHARE:
+        if self.explained.get(channel, 0) <= LEAST_SHARE:
             return False
         if channel != "skin":
-            return True
+            jaws = np.linalg.norm(model.shape.mean - model.landmarks["U1"], axis=1) < 55
+            bones = (part for part in CHANNELS[channel] if part in (Part.CRANIUM, Part.MANDIBLE))
+            return max(self.share_matched(jaws & (model.parts == part)) for part in bones) > LEAST_SHARE
         points = transform_points(np.linalg.inv(self.head.pose()), self.seen[channel].points) - model.landmarks["Sn"]
         x, y, z = points[np.linalg.norm(points, axis=1) < 45].T
         dome = np.stack([x**a * z**b for a in range(3) for b in range(3)], axis=1)
@@ -115,7 +114,15 @@ def fit_head(
     model: HeadModel, seen: Observation, place: tuple[np.ndarray, float] | None = None, free_form: bool = True
 ) -> Fit:
     """The model's modes take up the head's build; `free_form` lets each jaw then go beyond what the model has seen."""
-    pose, youth = place or locate(model, seen)
+    fit = _fit_from(model, seen, *(place or locate(model, seen)), free_form)
+    if set(seen) == {"skin"} and fit.explained.get("skin", 0) < SURE_SHARE:
+        # Smooth skin also lies fairly well on the model upside down, and only the full fit tells the two apart.
+        others = (_fit_from(model, seen, pose, youth, free_form) for _, pose, youth in candidates(model, seen))
+        return max(fit, *others, key=lambda each: each.explained.get("skin", 0))
+    return fit
+
+
+def _fit_from(model: HeadModel, seen: Observation, pose: np.ndarray, youth: float, free_form: bool) -> Fit:
     adult, model = model, model.younger(youth)
     whole, seen = seen, {name: _near_head(model, samples, pose) for name, samples in seen.items()}
     seen = {name: samples for name, samples in seen.items() if len(samples)}

@@ -3,6 +3,8 @@
 Pairs of oriented points vote for poses (Drost et al. 2010), which needs neither a starting guess nor a whole head.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from jawplan.geometry.samples import Samples
@@ -20,19 +22,28 @@ BUCKET_SIZE = 16
 VOTERS = 200
 PROBES = 560
 BONE_ATTEMPTS = tuple((0.0, size) for size in (1.0, 0.88, 1.1, 0.96, 1.03, 0.76))
-SKIN_ATTEMPTS = ((0.0, 1.0), (1.0, 0.78), (0.5, 0.9), (1.0, 0.68), (0.0, 1.08))
+SKIN_ATTEMPTS = ((0.0, 1.0), (1.0, 0.78), (0.5, 0.9), (1.0, 0.68), (0.0, 1.08), (0.0, 0.94), (0.0, 1.04), (0.0, 1.14))
 """Youth and size, tried in turn with fresh voters until one convinces."""
 
 
 def locate(model: HeadModel, seen: Observation) -> tuple[np.ndarray, float]:
     """The similarity that puts the model on the observed head, and its youth: 0 for the mean, 1 for the infant."""
+    convincing = 0.5 if set(seen) == {"skin"} else 0.42
+    best = -1.0, np.eye(4), 0.0
+    for candidate in candidates(model, seen):
+        best = max(best, candidate, key=lambda found: found[0])
+        if best[0] > convincing:
+            break
+    return best[1:]
+
+
+def candidates(model: HeadModel, seen: Observation) -> Iterator[tuple[float, np.ndarray, float]]:
+    """Each attempt's best: the share of the model that it explains, the similarity and the youth."""
     scene = {name: samples.merged(SPACING_MM * 0.8) for name, samples in seen.items()}
     matchers = {name: Matcher(samples.merged(3.5)) for name, samples in seen.items()}
     skin_only = set(seen) == {"skin"}
-    attempts, convincing = (SKIN_ATTEMPTS, 0.5) if skin_only else (BONE_ATTEMPTS, 0.42)
     ballots: dict[float, dict[str, _Ballot]] = {}
-    best = -1.0, np.eye(4), 0.0
-    for attempt, (youth, size) in enumerate(attempts):
+    for attempt, (youth, size) in enumerate(SKIN_ATTEMPTS if skin_only else BONE_ATTEMPTS):
         if youth not in ballots:
             ballots[youth] = {name: _Ballot(_telling_part(model.younger(youth), name)) for name in seen}
         voted = [ballot.poses(scene[name], size, attempt) for name, ballot in ballots[youth].items()]
@@ -41,10 +52,7 @@ def locate(model: HeadModel, seen: Observation) -> tuple[np.ndarray, float]:
             thinned = {name: ballot.probes[::stride] for name, ballot in ballots[youth].items()}
             poses, scores = _settle(poses, thinned, matchers, rounds, tolerance, growing=skin_only and keep < 16)
             poses = poses[np.argsort(-scores)[:keep]]
-        best = max(best, (scores.max(), poses[0], youth), key=lambda found: found[0])
-        if best[0] > convincing:
-            break
-    return best[1:]
+        yield float(scores.max()), poses[0], youth
 
 
 def _telling_part(model: HeadModel, channel: str) -> Samples:
