@@ -1,6 +1,8 @@
 """Saving, and never losing work: a recovery copy follows every change, and closing asks first."""
 
+import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 from PySide6.QtCore import QLockFile, QObject, QStandardPaths, QTimer
@@ -12,6 +14,7 @@ from jawplan_app.workspace import Workspace
 
 CASE_FILES = "jawplan cases (*.jawplan);;All files (*)"
 AUTOSAVE_AFTER_MS = 3000
+LONGEST_SAVE_SECONDS = 600
 Button = QMessageBox.StandardButton
 
 
@@ -33,6 +36,11 @@ def _lock_for(path: Path) -> QLockFile:
 def abandoned_work() -> list[Path]:
     """Recovery copies that no running window owns, newest first."""
     abandoned = []
+    # A kill in the middle of an autosave leaves part of a patient behind.
+    for scrap in recovery_folder().glob(".saving-*"):
+        with suppress(OSError):
+            if time.time() - scrap.stat().st_mtime > LONGEST_SAVE_SECONDS:
+                scrap.unlink()
     for path in recovery_folder().glob("[!.]*.jawplan"):
         if (lock := _lock_for(path)).tryLock(0):
             lock.unlock()

@@ -1,5 +1,6 @@
 import copy
 import json
+import os
 import subprocess
 import sys
 import zipfile
@@ -9,7 +10,6 @@ import pytest
 import pyvista as pv
 from PIL import Image
 
-import jawplan
 from jawplan.errors import JawplanError
 from jawplan.evaluation.completion import hide_band
 from jawplan.files.mesh import write_mesh
@@ -44,7 +44,7 @@ def test_the_demo_needs_no_display(tmp_path, monkeypatch):
     )
 
 
-def test_no_header_text_reaches_the_case_or_the_terminal(demo_scan, tmp_path, capsys):
+def test_from_dicom_to_export_the_patient_keeps_their_side_and_loses_their_name(demo_scan, tmp_path, capsys):
     template = Acquisition().slices()[0]
     template.PatientName, template.PatientID, template.PatientBirthDate = "Zzyzx^Quentin", "ID90210X", "19610203"
     datasets = []
@@ -63,10 +63,12 @@ def test_no_header_text_reaches_the_case_or_the_terminal(demo_scan, tmp_path, ca
         datasets.append(dataset)
     save(datasets, tmp_path / "Zzyzx")
     assert main(["import", str(tmp_path / "Zzyzx"), "-o", str(tmp_path / "case.jawplan")]) == 0
+    assert main(["predict", str(tmp_path / "case.jawplan"), "--cut", "chin", "-o", str(out := tmp_path / "out")]) == 0
     with zipfile.ZipFile(tmp_path / "case.jawplan") as archive:
         written = b"".join(map(archive.read, archive.namelist())) + "".join(capsys.readouterr()).encode()
+    written += b"".join(path.read_bytes() for path in out.iterdir())
     assert not any(secret in written for secret in (b"Zzyzx", b"Quentin", b"ID90210X", b"19610203"))
-    assert jawplan.load(tmp_path / "case.jawplan").anatomy.landmarks["Pog"][0] > 1.5, "the chin keeps its side"
+    assert pv.read(out / "chin.stl").center[0] > 1.5, "the chin lies to the left"
 
 
 def test_a_folder_is_completed_past_a_bad_file(demo, tmp_path, capsys):
@@ -122,3 +124,28 @@ def test_the_window_appears_before_the_heavy_libraries_load():
     code = "import sys, jawplan_app.command_line, jawplan_app.launch\n"
     code += "print(*{'torch', 'vtkmodules', 'open3d', 'scipy'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.strip() == ""
+
+
+CLOSE_WHEN_READY = """
+import sys
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QGuiApplication
+from jawplan_app.command_line import main
+from jawplan_app.window import Window
+
+def show(window):
+    Window.showNormal(window)
+    window.workspace.opened.connect(lambda: QTimer.singleShot(500, window.close))
+    print(QGuiApplication.platformName())
+
+Window.show = show
+sys.exit(main(sys.argv[1:]))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Wayland is Linux's")
+def test_on_a_wayland_desktop_the_window_starts_through_xcb_and_exits_cleanly_mid_work(demo_file, tmp_path):
+    desktop = {"WAYLAND_DISPLAY": "wayland-0", "XDG_SESSION_TYPE": "wayland", "XDG_DATA_HOME": str(tmp_path)}
+    command = [sys.executable, "-c", CLOSE_WHEN_READY, str(demo_file)]
+    ended = subprocess.run(command, env=os.environ | desktop, capture_output=True, text=True, timeout=180)
+    assert (ended.returncode, ended.stdout.strip()) == (0, "xcb") and "Traceback" not in ended.stderr

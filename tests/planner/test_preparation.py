@@ -4,6 +4,7 @@ import pytest
 import jawplan
 from jawplan.cephalometry import measure
 from jawplan.corrections import with_bone_level
+from jawplan.demo import DEFORMITY
 from jawplan.errors import FileError
 from jawplan.evaluation.preparation import mandible_gaps
 from jawplan.files.mesh import MeshConvention, write_mesh
@@ -13,9 +14,12 @@ from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import affine, transform_points
 from jawplan.geometry.volume import surface_of_mask
 from jawplan.head_model.building.people import openkbp_heads
+from jawplan.head_model.model import load_head_model
+from jawplan.head_model.synthetic import draw_head
 from jawplan.outcome import landmarks_after
 from jawplan.preparation.flat_cuts import flat_faces
 from jawplan.preparation.grey_values import Calibration, resized, volume_of
+from jawplan.preparation.jaws import JawFinder
 from tests.shapes import gaps, random_pose, write_scan
 
 
@@ -71,6 +75,24 @@ def test_resizing_keeps_the_geometry(demo, demo_scan, limits):
         for v in (volume, demo_scan)
     ]
     np.testing.assert_allclose(*centres, atol=0.1)
+
+
+def test_metal_streaks_do_not_become_bone(demo, demo_scan):
+    everywhere = np.ones(demo_scan.values.shape, bool)
+    x, y, z = (demo_scan.points_of(everywhere) - demo.anatomy.landmarks["L6_L"]).T
+    rays = (np.abs(z + 1) < 2.5) & (np.cos(9 * np.arctan2(y, x)) > 0.6) & (np.hypot(x, y) < 22)
+    streaked = demo_scan.holding(
+        np.maximum(demo_scan.values, np.where(rays, 800, -2000).reshape(everywhere.shape)).astype(np.float32)
+    )
+    finder = JawFinder(draw_head(load_head_model(), np.random.default_rng(4), DEFORMITY, spread=0.3))
+    bone = Locator(Surface.joined(demo.plan.pieces.values()))
+
+    def furthest(field):
+        points = field.points_of((field.values > 0) & rays.reshape(everywhere.shape))
+        return bone.height(points).max()
+
+    assert furthest(streaked.holding(streaked.values - 300)) > 10
+    assert furthest(finder.bone_field(streaked, 300, 1.5)) < 4.5
 
 
 def test_a_higher_threshold_gives_thinner_bone(from_scan):
