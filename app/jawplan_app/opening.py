@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -111,6 +112,8 @@ class Opening:
         def done(case: Case) -> None:
             # Asked only now, so that a file which can't be opened costs no question and no work.
             if self._saving.may_discard():
+                # Opening starts work that needs VTK too, and two threads can't import it at once.
+                import_module("jawplan_app.workbench")
                 self._workspace.open(case, path, saved or path is not None)
                 then()
 

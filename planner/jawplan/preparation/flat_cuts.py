@@ -90,8 +90,13 @@ def _has_crease(surface: Surface, patch: np.ndarray) -> bool:
     if not beside.any():
         return bool(patch.any())
     cut = Locator(surface.only(patch))
-    normals = cut.spots(surface.face_centres[beside]).of(cut.surface.normals)
-    return bool(np.mean(np.sum(normals * unit(surface.face_vectors[beside]), axis=1) < 0.92) > 0.08)
+    centres = surface.face_centres[beside]
+    spots = cut.spots(centres)
+    normals = spots.of(cut.surface.normals)
+    turned = np.sum(normals * unit(surface.face_vectors[beside]), axis=1) < 0.92
+    # Beside a cut the skin falls away. Where it rises, as an ear does, nothing was cut.
+    falls_away = np.sum((centres - spots.of(cut.surface.vertices)) * normals, axis=1) < 0
+    return bool(np.mean(turned & falls_away) > 0.08)
 
 
 def patch_areas(surface: Surface, chosen: np.ndarray) -> np.ndarray:

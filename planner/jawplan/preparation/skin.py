@@ -80,7 +80,11 @@ def outer_skin(mesh: Surface, fitted: Surface) -> Surface:
     height = np.copysign(np.linalg.norm(offsets, axis=1), np.sum(offsets * normals, axis=1))[mesh.faces[:, 0]]
     components, facing = mesh.face_components, unit(mesh.face_vectors)
     on_head = np.bincount(components, mesh.face_areas * (np.abs(height) < 6))
-    unwanted = (on_head < 0.02 * on_head.max())[components]
+    # A small piece that lies wholly on the head is skin that a gap has cut off, not a loose bit.
+    is_skin = np.bincount(components, mesh.face_areas * (np.abs(height) < 3)) > 0.8 * np.bincount(
+        components, mesh.face_areas
+    )
+    unwanted = ((on_head < 0.02 * on_head.max()) & ~is_skin)[components]
     suspects = np.flatnonzero(~unwanted & (height < -3))
     if len(suspects):
         # Airways can't be seen from outside. The lining of a face mask can, but it faces inwards.
