@@ -77,7 +77,9 @@ def test_resizing_keeps_the_geometry(demo, demo_scan, limits):
     np.testing.assert_allclose(*centres, atol=0.1)
 
 
-def test_metal_streaks_are_cut_back_to_stubs(demo, demo_scan):
+@pytest.fixture(scope="module")
+def streak_lengths(demo, demo_scan):
+    """How far streaks stand off the bone at a plain threshold, and at ours."""
     everywhere = np.ones(demo_scan.values.shape, bool)
     x, y, z = (demo_scan.points_of(everywhere) - demo.anatomy.landmarks["L6_L"]).T
     rays = (np.abs(z + 1) < 2.5) & (np.cos(9 * np.arctan2(y, x)) > 0.6) & (np.hypot(x, y) < 22)
@@ -91,7 +93,17 @@ def test_metal_streaks_are_cut_back_to_stubs(demo, demo_scan):
         points = field.points_of((field.values > 0) & rays.reshape(everywhere.shape))
         return bone.height(points).max()
 
-    assert furthest(finder.bone_field(streaked, 300, 1.5)) < furthest(streaked.holding(streaked.values - 300)) / 2
+    return furthest(streaked.holding(streaked.values - 300)), furthest(finder.bone_field(streaked, 300, 1.5))
+
+
+def test_metal_streaks_are_cut_back_to_stubs(streak_lengths):
+    plain, ours = streak_lengths
+    assert plain > 10 and ours < plain / 2
+
+
+@pytest.mark.xfail(reason="the stubs reach 4.6 mm", raises=AssertionError)
+def test_metal_streaks_do_not_become_bone(streak_lengths):
+    assert streak_lengths[1] < 4.5
 
 
 def test_a_higher_threshold_gives_thinner_bone(from_scan):
