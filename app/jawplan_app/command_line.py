@@ -7,13 +7,34 @@ from importlib.metadata import version
 from pathlib import Path
 
 from jawplan.errors import JawplanError
-from jawplan_app.commands import bench, complete, demo, evaluate, importing, model, predict, train
+from jawplan_app.commands import (
+    audit,
+    bench,
+    complete,
+    demo,
+    estimate,
+    evaluate,
+    importing,
+    model,
+    plan,
+    predict,
+    propose,
+    report,
+    splint,
+    train,
+)
 from jawplan_app.commands.screen import open_window
 
 COMMANDS = {
     "demo": demo,
     "import": importing,
+    "plan": plan,
+    "propose": propose,
     "predict": predict,
+    "report": report,
+    "splint": splint,
+    "audit": audit,
+    "estimate": estimate,
     "complete": complete,
     "model": model,
     "train": train,

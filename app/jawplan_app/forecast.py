@@ -9,6 +9,8 @@ import numpy as np
 
 from jawplan.progress import Progress
 from jawplan_app.jobs import Jobs
+from jawplan_app.pending import Pending
+from jawplan_resources import RESPONSE_WEIGHTS, TRANSLATOR_WEIGHTS
 
 if TYPE_CHECKING:
     from jawplan.plan import Plan
@@ -26,20 +28,28 @@ def _same_bone(first: Plan | None, second: Plan) -> bool:
     )
 
 
+def _slowly(live: LiveFace, plan: Plan, progress: Progress) -> PredictedFace:
+    progress(0.3, "Estimating the face from the planned skull")
+    return live.predict(plan)
+
+
 class Forecast:
     def __init__(self, jobs: Jobs, changed: Callable[[], None], failed: Callable[[str, bool], None]) -> None:
         self._jobs, self._changed, self._failed = jobs, changed, failed
         self.engine: str | None = None
+        self.weights = {"weights": RESPONSE_WEIGHTS, "estimator": TRANSLATOR_WEIGHTS}
+        self._slow_face: Pending[PredictedFace] = Pending(jobs, "paper", changed, background=False)
         self.reset()
 
     def reset(self) -> None:
         self._jobs.cancel("cut", "predict", "check", "spread")
+        self._slow_face.forget()
         self.pieces: dict[str, PieceDrawing] = {}
         self.face: PredictedFace | None = None
         self.live: LiveFace | None = None
         self._other: LiveFace | None = None
         self._spread: TissueSpread | None = None
-        self._predictor: Predictor | None = None
+        self.predictor: Predictor | None = None
         self._requested: Plan | None = None
         self._requested_engine: str | None = None
         self._sawn: Plan | None = None
@@ -62,6 +72,9 @@ class Forecast:
         """The quick part, for every move of a drag."""
         if self.live is None or not self._answers(plan):
             self.face = None
+        elif self.live.engine == "paper":
+            live = self.live
+            self.face = self._slow_face.get((live, plan), lambda progress: _slowly(live, plan, progress))
         elif self.face is None or plan is not self._followed:
             self.face = self.live.predict(plan)
         self._followed = plan
@@ -74,10 +87,10 @@ class Forecast:
 
     def uncertainty(self) -> np.ndarray | None:
         """In millimetres. The first call for a set of cuts starts the work, and gives nothing."""
-        if self.face is None or self._followed is None or self._predictor is None:
+        if self.face is None or self._followed is None or self.predictor is None:
             return None
         if self._spread is None and "spread" not in self._jobs.active:
-            predictor, plan = self._predictor, self._followed
+            predictor, plan = self.predictor, self._followed
             self._jobs.start(
                 "spread",
                 lambda progress: predictor.tissue_spread(plan, progress),
@@ -113,20 +126,22 @@ class Forecast:
         return _same_bone(self._sawn, plan)
 
     def _predict(self, plan: Plan) -> None:
-        engine = self.engine
+        engine, weights = self.engine, dict(self.weights)
 
         def work(progress: Progress) -> tuple[Predictor, LiveFace]:
             progress(0.0, "Preparing the soft tissue")
             from jawplan.prediction.predictor import Predictor
 
-            predictor = self._predictor
+            predictor = self.predictor
             if predictor is None or not predictor.anatomy.same_tissue(plan.anatomy):
-                predictor = self._predictor = Predictor(plan.anatomy)
+                predictor = Predictor(plan.anatomy, None, **weights)
+                # Kept at once, so that a change of cuts meanwhile does not prepare the tissue again.
+                self.predictor = predictor if weights == self.weights else None
             return predictor, predictor.prepare(plan, engine, progress)
 
         def done(result: tuple[Predictor, LiveFace]) -> None:
             predictor, self.live = result
-            self._predictor = predictor
+            self.predictor = predictor
             if plan.cuts:
                 other = "network" if self.live.engine == "mechanics" else "mechanics"
                 self._jobs.start(

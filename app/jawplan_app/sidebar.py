@@ -3,10 +3,10 @@
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtWidgets import QComboBox, QFrame, QVBoxLayout
+from PySide6.QtWidgets import QFrame, QInputDialog, QVBoxLayout
 
 from jawplan_app.display import Step
-from jawplan_app.panels.controls import button, label, row
+from jawplan_app.panels.controls import Choice, button, label, row
 from jawplan_app.workspace import Workspace
 
 
@@ -30,20 +30,20 @@ class Sidebar(QFrame):
             layout.addWidget(self._advice[step])
         layout.addStretch()
 
-        self.plans = QComboBox()
+        self.plans = Choice()
         self.plans.activated.connect(self._switch_plan)
         self.copy_plan = button("Copy", lambda: workspace.edit(lambda case: case.with_copy_of_plan()))
-        self._remove = button("Remove", lambda: workspace.edit(lambda case: case.without_current_plan()))
+        self._remove = button("✕", lambda: workspace.edit(lambda case: case.without_current_plan()))
+        self._remove.setToolTip("Remove this plan")
+        self.rename = button("Name", self._rename)
         self.undo, self.redo = button("Undo", workspace.undo), button("Redo", workspace.redo)
         for widget in (
             label("Plan", "heading"),
             self.plans,
-            row(self.copy_plan, self._remove),
-            label(),
+            row(self.copy_plan, self.rename, self._remove),
             row(self.undo, self.redo),
         ):
             layout.addWidget(widget)
-        self._names: list[str] = []
 
     def refresh(self) -> None:
         workspace = self._workspace
@@ -54,12 +54,14 @@ class Sidebar(QFrame):
         if workspace.history is not None:
             self.undo.setEnabled(workspace.history.can_undo)
             self.redo.setEnabled(workspace.history.can_redo)
-            if (names := [plan.name for plan in workspace.case.plans]) != self._names:
-                self._names = names
-                self.plans.clear()
-                self.plans.addItems(names)
+            self.plans.offer(names := [plan.name for plan in workspace.case.plans])
             self.plans.setCurrentIndex(workspace.case.current)
             self._remove.setEnabled(len(names) > 1)
+
+    def _rename(self) -> None:
+        name, accepted = QInputDialog.getText(self, "jawplan", "This plan's name:", text=self._workspace.plan.name)
+        if accepted:
+            self._workspace.edit(lambda case: case.with_plan_named(name))
 
     def _switch_plan(self, index: int) -> None:
         if index != self._workspace.case.current:

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QHBoxLayout, QMainWindow, QMenu, QMessageBox, QPro
 from jawplan.prediction import DISCLAIMER
 from jawplan_app.dialogs.about import show_about
 from jawplan_app.dialogs.completion import complete_head_scan
+from jawplan_app.dialogs.networks import load_trained_network
 from jawplan_app.display import Step
 from jawplan_app.opening import Opening
 from jawplan_app.panels.controls import button, label
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from jawplan_app.workbench import Workbench
 
 Keys = QKeySequence.StandardKey
-CANCELLABLE = (BLOCKING, "predict", "complete")
+CANCELLABLE = (BLOCKING, "predict", "complete", "export splints")
 
 
 class Window(QMainWindow):
@@ -106,6 +107,7 @@ class Window(QMainWindow):
         add(edit, "&Undo", self.workspace.undo, Keys.Undo, True)
         add(edit, "&Redo", self.workspace.redo, "Ctrl+Shift+Z Ctrl+Y", True)
         add(tools, "&Complete a partial head scan…", lambda: complete_head_scan(self, self.workspace))
+        add(tools, "&Load a trained network…", lambda: load_trained_network(self, self.workspace))
         add(about, "&About jawplan", lambda: show_about(self))
 
     def _refresh(self) -> None:
@@ -147,7 +149,7 @@ class Window(QMainWindow):
         self.opening.open_paths([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        for lane in ("save", "export"):
+        for lane in [lane for lane in self.workspace.jobs.active if lane.startswith(("save", "export"))]:
             self.workspace.jobs.drain(lane)
         if not self.saving.may_discard():
             event.ignore()

@@ -2,8 +2,11 @@
 
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QStackedWidget, QVBoxLayout, QWidget
 
+from jawplan_app.aids import Aids
 from jawplan_app.display import Step
 from jawplan_app.opening import Opening
+from jawplan_app.panels.audit import AuditPanel
+from jawplan_app.panels.bite import BitePanel
 from jawplan_app.panels.controls import Panel
 from jawplan_app.panels.cut import CutPanel
 from jawplan_app.panels.export import ExportPanel
@@ -11,6 +14,7 @@ from jawplan_app.panels.face import FacePanel
 from jawplan_app.panels.move import MovePanel
 from jawplan_app.panels.orient import OrientPanel
 from jawplan_app.panels.patient import PatientPanel
+from jawplan_app.slice_strip import SliceStrip
 from jawplan_app.toolbar import Toolbar
 from jawplan_app.viewport.view import View
 from jawplan_app.workspace import Workspace
@@ -22,13 +26,16 @@ class Workbench(QWidget):
         self._workspace = workspace
         self.view = View(workspace)
         self.toolbar = Toolbar(workspace, self.view.look_from)
+        self.aids, self.slices = Aids(workspace), SliceStrip(workspace)
         self.panels: dict[Step, Panel] = {
             Step.PATIENT: PatientPanel(workspace, opening),
             Step.ORIENT: OrientPanel(workspace),
             Step.CUT: CutPanel(workspace),
+            Step.BITE: BitePanel(workspace),
             Step.MOVE: MovePanel(workspace),
             Step.FACE: FacePanel(workspace),
             Step.EXPORT: ExportPanel(workspace),
+            Step.AUDIT: AuditPanel(workspace),
         }
         self._stack = QStackedWidget()
         self._stack.setObjectName("side")
@@ -41,6 +48,8 @@ class Workbench(QWidget):
         middle, layout = QVBoxLayout(), QHBoxLayout(self)
         middle.addWidget(self.toolbar)
         middle.addWidget(self.view, 1)
+        middle.addWidget(self.slices)
+        middle.addWidget(self.aids)
         layout.addLayout(middle, 1)
         layout.addWidget(self._stack)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -48,7 +57,8 @@ class Workbench(QWidget):
 
     def refresh(self) -> None:
         step = self._workspace.display.step
-        self.toolbar.refresh()
+        for part in (self.toolbar, self.aids, self.slices):
+            part.refresh()
         self.panels[step].refresh()
         self._stack.setCurrentIndex(list(Step).index(step))
         self._stack.setEnabled(self._workspace.can_edit)

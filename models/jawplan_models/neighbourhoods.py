@@ -33,16 +33,15 @@ class Level:
     @classmethod
     def between(cls, fine: np.ndarray, coarse: np.ndarray, radius: float, queried: int) -> "Level":
         tree = KDTree(fine)
-        distances, parents = KDTree(coarse).query(fine, INTERPOLATED_NEIGHBOURS)
-        closeness = 1 / (distances**2 + 1e-10)
+        parents, parent_weights = interpolation(fine, coarse)
         return cls(
             radius,
             torch.tensor(fine),
             torch.tensor(coarse),
             density=_kernel_density(torch.tensor(fine), radius),
             groups=torch.tensor(tree.query(coarse, ENCODER_NEIGHBOURS)[1], dtype=torch.int16),
-            parents=torch.tensor(parents, dtype=torch.int16),
-            parent_weights=torch.tensor(closeness / closeness.sum(axis=1, keepdims=True), dtype=torch.float32),
+            parents=parents,
+            parent_weights=parent_weights,
             peers=torch.tensor(tree.query(fine[:queried], DECODER_NEIGHBOURS)[1], dtype=torch.int16),
         )
 
@@ -62,11 +61,7 @@ class Level:
         return peers, (self.fine[peers] - self.fine[: len(peers), None]) / self.radius
 
     def interpolate(self, features: Tensor) -> Tensor:
-        """From (coarse, batch, channels) to (fine, batch, channels), by inverse squared distance."""
-        mixed = torch.nn.functional.embedding_bag(
-            self.parents.long(), features.flatten(1), per_sample_weights=self.parent_weights, mode="sum"
-        )
-        return mixed.unflatten(1, features.shape[1:])
+        return interpolated(features, self.parents, self.parent_weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +86,22 @@ class Neighbourhoods:
 
     def to(self, device: torch.device) -> "Neighbourhoods":
         return Neighbourhoods(tuple(level.to(device) for level in self.levels))
+
+
+def interpolation(fine: np.ndarray, coarse: np.ndarray) -> tuple[Tensor, Tensor]:
+    """Each fine point's nearest coarse ones, and their weights by inverse squared distance."""
+    distances, parents = KDTree(coarse).query(fine, range(1, min(INTERPOLATED_NEIGHBOURS, len(coarse)) + 1))
+    closeness = 1 / (distances**2 + 1e-10)
+    weights = closeness / closeness.sum(axis=1, keepdims=True)
+    return torch.tensor(parents, dtype=torch.int16), torch.tensor(weights, dtype=torch.float32)
+
+
+def interpolated(features: Tensor, parents: Tensor, weights: Tensor) -> Tensor:
+    """From (coarse, batch, channels) to (fine, batch, channels)."""
+    mixed = torch.nn.functional.embedding_bag(
+        parents.long(), features.flatten(1), per_sample_weights=weights, mode="sum"
+    )
+    return mixed.unflatten(1, features.shape[1:])
 
 
 def _kernel_density(points: Tensor, radius: float) -> Tensor:

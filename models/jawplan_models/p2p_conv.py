@@ -3,6 +3,8 @@
 Layer normalisation stands in for batch normalisation, so an output never depends on the rest of its batch.
 """
 
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 import torch
@@ -21,14 +23,23 @@ HEAD_WIDTHS = (128, 64)
 class P2PConv(nn.Module):
     """Maps features of about unit size on a cloud to outputs within ±`bound`. Untrained, it gives exactly zero."""
 
-    def __init__(self, in_features: int, out_features: int, bound: float = 1.0) -> None:
+    geometry_of = Neighbourhoods.of
+
+    def __init__(
+        self,
+        in_features: int,
+        out_features: int,
+        bound: float = 1.0,
+        encoding: Callable[..., nn.Module] = PointConv,
+        decoding: Callable[..., nn.Module] = DepthwisePointConv,
+    ) -> None:
         super().__init__()
         self.in_features, self.out_features, self.bound = in_features, out_features, bound
         skips = [in_features, *(widths[-1] for widths in ENCODER_WIDTHS)]
-        self.encoders = nn.ModuleList(map(_Encoder, skips, ENCODER_WIDTHS))
+        self.encoders = nn.ModuleList(map(partial(_Encoder, encoding), skips, ENCODER_WIDTHS))
         coarse = [skips.pop(), *(widths[-1] for widths in DECODER_WIDTHS)]
-        self.decoders = nn.ModuleList(map(_Decoder, coarse, reversed(skips), DECODER_WIDTHS))
-        self.head = _Perceptron((coarse[-1], *HEAD_WIDTHS))
+        self.decoders = nn.ModuleList(map(partial(_Decoder, decoding), coarse, reversed(skips), DECODER_WIDTHS))
+        self.head = Perceptron((coarse[-1], *HEAD_WIDTHS))
         self.output = he_linear(HEAD_WIDTHS[-1], out_features, gain=0.0)
 
     def forward(self, neighbourhoods: Neighbourhoods, features: Tensor) -> Tensor:
@@ -46,7 +57,7 @@ class P2PConv(nn.Module):
         return (self.bound * torch.tanh(self.output(self.head(decoded)) / self.bound)).transpose(0, 1)
 
 
-class _Perceptron(nn.Module):
+class Perceptron(nn.Module):
     def __init__(self, widths: tuple[int, ...]) -> None:
         super().__init__()
         self.layers = nn.ModuleList(he_linear(inputs, outputs) for inputs, outputs in pairwise(widths))
@@ -58,9 +69,9 @@ class _Perceptron(nn.Module):
 
 
 class _Encoder(nn.Module):
-    def __init__(self, in_features: int, widths: tuple[int, int, int]) -> None:
+    def __init__(self, layer: Callable[..., nn.Module], in_features: int, widths: tuple[int, int, int]) -> None:
         super().__init__()
-        self.convolution = PointConv(in_features, widths)
+        self.convolution = layer(in_features, widths)
         self.norm = nn.LayerNorm(widths[-1])
 
     def forward(self, level: Level, features: Tensor) -> Tensor:
@@ -68,14 +79,16 @@ class _Encoder(nn.Module):
 
 
 class _Decoder(nn.Module):
-    def __init__(self, coarse_features: int, skip_features: int, widths: tuple[int, ...]) -> None:
+    def __init__(
+        self, layer: Callable[..., nn.Module], coarse_features: int, skip_features: int, widths: tuple[int, ...]
+    ) -> None:
         super().__init__()
-        self.convolution = DepthwisePointConv(coarse_features)
+        self.convolution = layer(coarse_features)
         # One layer on the concatenation, split so that a narrow skip link starts with as much say as the wide rest.
         self.from_coarse = he_linear(coarse_features, widths[0], gain=0.5)
         self.from_skip = he_linear(skip_features, widths[0], bias=False)
         self.norm = nn.LayerNorm(widths[0])
-        self.perceptron = _Perceptron(widths)
+        self.perceptron = Perceptron(widths)
 
     def forward(self, level: Level, coarse: Tensor, skip: Tensor) -> Tensor:
         context = self.convolution(level.interpolate(coarse), *level.around_fine())

@@ -72,7 +72,7 @@ def train_response(
     checkpoint: Path | None = None,
     report: Callable[[int, float], None] | None = None,
 ) -> None:
-    def loss_of_step(rng: np.random.Generator) -> Tensor:
+    def loss_of_step(rng: np.random.Generator, _: int) -> Tensor:
         example = examples[int(rng.integers(len(examples)))]
         # A ramus only turns and moves little skin, so it is drawn less often than a jaw.
         effect = (

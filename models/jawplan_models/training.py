@@ -28,12 +28,15 @@ class Settings:
     largest_gradient_norm: float = 1.0
     seed: int = 0
     checkpoint_every: int = 200
+    stairs: int = 0
+    """If not 0, the rate falls in this many steps."""
 
     def rate_at(self, step: int) -> float:
         """The learning rate of a step, counted from zero."""
         if step < self.warm_up_steps:
             return self.learning_rate * (step + 1) / self.warm_up_steps
         decayed = (step - self.warm_up_steps) / max(self.steps - 1 - self.warm_up_steps, 1)
+        decayed = min(math.floor(decayed * (self.stairs + 1)) / self.stairs, 1) if self.stairs else decayed
         cosine = (1 + math.cos(math.pi * decayed)) / 2
         return self.learning_rate * (self.final_rate_share + (1 - self.final_rate_share) * cosine)
 
@@ -41,6 +44,10 @@ class Settings:
 def process_rank() -> int:
     """This process's number under torchrun, else 0. Only process 0 should write results."""
     return int(os.environ.get("RANK", 0))
+
+
+def process_count() -> int:
+    return int(os.environ.get("WORLD_SIZE", 1))
 
 
 def training_device() -> torch.device:
@@ -51,15 +58,15 @@ def training_device() -> torch.device:
 
 def train(
     module: nn.Module,
-    loss_of_step: Callable[[np.random.Generator], Tensor],
+    loss_of_step: Callable[[np.random.Generator, int], Tensor],
     settings: Settings,
     checkpoint_path: Path | None = None,
     report: Callable[[int, float], None] | None = None,
 ) -> None:
     """Train the module in place, on the device where it is, going on from `checkpoint_path` if that file exists.
 
-    `loss_of_step` must draw its example with the generator that it is given, which depends only on the seed, the step
-    and the process. `report` gets the number of steps done and that step's loss. Under torchrun the gradients and
+    `loss_of_step` gets a generator that depends only on the seed, the step and the process, and the step's number.
+    `report` gets the number of steps done and that step's loss. Under torchrun the gradients and
     losses are averaged, and only process 0 reports and uses the checkpoint.
     """
     parameters = [parameter for parameter in module.parameters() if parameter.requires_grad]
@@ -75,7 +82,7 @@ def train(
             distributed.broadcast(tensor, src=0)
     for step in range(int(state["steps_done"]), settings.steps):
         optimiser.zero_grad()
-        loss = loss_of_step(np.random.default_rng([settings.seed, step, process_rank()]))
+        loss = loss_of_step(np.random.default_rng([settings.seed, step, process_rank()]), step)
         loss.backward()
         loss = _average_over_processes(parameters, loss) if shared else loss.detach()
         _clip_gradients(parameters, settings.largest_gradient_norm, step)
@@ -144,7 +151,7 @@ def _clip_gradients(parameters: list[nn.Parameter], largest_norm: float, step: i
 
 def _join_other_processes(device: torch.device) -> bool:
     """Joins torchrun's other processes, and tells whether there are any."""
-    if int(os.environ.get("WORLD_SIZE", 1)) > 1 and not distributed.is_initialized():
+    if process_count() > 1 and not distributed.is_initialized():
         if device.type == "cuda":
             torch.cuda.set_device(device)
         distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")

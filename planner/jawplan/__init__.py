@@ -24,12 +24,20 @@ _HOMES = {
     "Predictor": "jawplan.prediction.predictor:Predictor",
     "complete": "jawplan.completion.method:complete",
     "demo_case": "jawplan.demo:demo_case",
+    "estimate": "jawplan.estimation.estimate:estimate",
     "export": "jawplan.files.export:export",
     "fit_template": "jawplan_models.cpd:fit_template",
     "import_meshes": "jawplan.importing:import_meshes",
     "import_scan": "jawplan.importing:import_scan",
     "load": "jawplan.files.case_file:load_case",
+    "make_splint": "jawplan.dental.splints:make_splint",
+    "propose_plan": "jawplan.proposing:propose_plan",
     "read_scan": "jawplan.files.scan:read_scan",
+    "with_arch": "jawplan.dental.arches:with_arch",
+    "with_audit": "jawplan.audit:with_audit",
+    "with_photo": "jawplan.photo:with_photo",
+    "write_animation": "jawplan.reports.animation:write_animation",
+    "write_report": "jawplan.reports.document:write_report",
 }
 __all__ = list(_HOMES)
 

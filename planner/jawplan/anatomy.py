@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ from jawplan.geometry.queries import Locator
 from jawplan.geometry.surface import NO_SURFACE, Surface
 from jawplan.landmarks import NAMES, on_skin
 from jawplan.lips import Lips
+from jawplan.records import Arch, Photo
 
 FURTHEST_CORRECTION_MM = 35.0
 
@@ -41,6 +42,16 @@ class Anatomy:
     """Where the bone's surface is tooth, if that is known. It only colours the picture."""
     skin_colours: np.ndarray | None = None
     """(n, 3) uint8 for the vertices of `skin`, if it has a complexion."""
+    roots: Surface = NO_SURFACE
+    canal: Surface = NO_SURFACE
+    """The whole teeth and the nerve canals, if a label map shows them."""
+    arches: Mapping[str, Arch] = field(default_factory=dict)
+    """The "upper" and "lower" dental scans, where there are any."""
+    photo: Photo | None = None
+
+    @property
+    def measured_skin(self) -> Surface:
+        return self.skin.only(~self.rebuilt_skin[self.skin.faces].any(axis=1))
 
     @cached_property
     def lips(self) -> Lips:

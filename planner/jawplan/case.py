@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
 
 from jawplan.anatomy import Anatomy
@@ -10,6 +11,7 @@ from jawplan.errors import PlanError
 from jawplan.files.mesh import LPS_MILLIMETRES, MeshConvention
 from jawplan.geometry.volume import Volume
 from jawplan.plan import Plan
+from jawplan.records import Audit, Ruler
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +27,8 @@ class Case:
     scan: Volume | None = field(default=None, repr=False)
     bone_level: float | None = None
     """The threshold in HU, if the surgeon has changed it."""
+    rulers: tuple[Ruler, ...] = ()
+    audit: Audit | None = field(default=None, repr=False)
 
     @property
     def plan(self) -> Plan:
@@ -42,14 +46,32 @@ class Case:
         return replace(self, plans=(*self.plans[: self.current], plan, *self.plans[self.current + 1 :]))
 
     def with_anatomy(self, anatomy: Anatomy) -> Case:
-        """Every plan keeps its cuts and its movements in words."""
-        return replace(self, plans=tuple(replace(plan, anatomy=anatomy) for plan in self.plans))
+        """Every plan keeps its cuts, its movements in words, and its bite if that is locked."""
+        return replace(self, plans=tuple(plan.on(anatomy) for plan in self.plans))
 
     def with_copy_of_plan(self) -> Case:
+        return self.with_new_plan(self.plan)
+
+    def with_new_plan(self, plan: Plan, stem: str = "Plan") -> Case:
         """One more plan, which becomes the current one."""
-        taken = {plan.name for plan in self.plans}
-        name = next(f"Plan {n}" for n in range(2, len(taken) + 3) if f"Plan {n}" not in taken)
-        return replace(self, plans=(*self.plans, replace(self.plan, name=name)), current=len(self.plans))
+        taken = {other.name for other in self.plans}
+        name = next(f"{stem} {n}" for n in count(len(taken) + 1 if stem == "Plan" else 1) if f"{stem} {n}" not in taken)
+        return replace(self, plans=(*self.plans, self.plan), current=len(self.plans)).with_plan(
+            replace(plan, name=name)
+        )
+
+    def with_plan_named(self, name: str) -> Case:
+        name = " ".join(name.split())
+        if not name or any(plan.name == name for index, plan in enumerate(self.plans) if index != self.current):
+            raise PlanError("Each plan needs a name of its own; type another.")
+        return self.with_plan(replace(self.plan, name=name))
+
+    def at_plan(self, name: str) -> Case:
+        """With that plan as the current one."""
+        names = [plan.name for plan in self.plans]
+        if name not in names:
+            raise PlanError(f'There is no plan called "{name}"; choose from {", ".join(names)}.')
+        return replace(self, current=names.index(name))
 
     def without_current_plan(self) -> Case:
         if len(self.plans) == 1:

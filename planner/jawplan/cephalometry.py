@@ -18,6 +18,8 @@ class Measure:
     """Only where `NORM_SET` gives one."""
     sides: tuple[str, str] | None = None
     """What a positive and a negative value mean, where a sign would have to be guessed."""
+    aim: tuple[float, float] | None = None
+    """What a plan to the norms aims at, and how near counts as there."""
 
     def in_words(self, value: float) -> str:
         if self.sides is None or abs(value) < 0.05:
@@ -26,31 +28,67 @@ class Measure:
 
 
 MEASURES = {
-    "SNA": Measure("°", "82"),
-    "SNB": Measure("°", "80"),
-    "ANB": Measure("°", "2 ± 2"),
+    "SNA": Measure("°", "82", aim=(82, 3)),
+    "SNB": Measure("°", "80", aim=(80, 3)),
+    "ANB": Measure("°", "2 ± 2", aim=(2, 2)),
     "Wits": Measure(" mm"),
     "SN to mandibular plane": Measure("°", "32 ± 4"),
     "FMA": Measure("°"),
-    "Occlusal plane": Measure("°", "9 (2 to 17)"),
+    "Occlusal plane": Measure("°", "9 (2 to 17)", aim=(9, 7)),
     "Overjet": Measure(" mm"),
     "Overbite": Measure(" mm"),
-    "Incisor show": Measure(" mm", "3 ± 2"),
-    "Cant, lower side": Measure("°", sides=("right", "left")),
-    "Upper midline": Measure(" mm", sides=("left", "right")),
-    "Lower midline": Measure(" mm", sides=("left", "right")),
-    "Chin point": Measure(" mm", sides=("left", "right")),
-    "Convexity": Measure("°", "14 ± 5"),
-    "Nasolabial angle": Measure("°", "106 ± 9"),
-    "Upper lip to E-line": Measure(" mm", "−4"),
-    "Lower lip to E-line": Measure(" mm", "−2"),
+    "Incisor show": Measure(" mm", "3 ± 2", aim=(3, 2)),
+    "Cant, lower side": Measure("°", sides=("right", "left"), aim=(0, 0.5)),
+    "Upper midline": Measure(" mm", sides=("left", "right"), aim=(0, 0.5)),
+    "Lower midline": Measure(" mm", sides=("left", "right"), aim=(0, 0.5)),
+    "Chin point": Measure(" mm", sides=("left", "right"), aim=(0, 0.5)),
+    "Convexity": Measure("°", "14 ± 5", aim=(14, 5)),
+    "Nasolabial angle": Measure("°", "106 ± 9", aim=(106, 9)),
+    "Upper lip to E-line": Measure(" mm", "−4", aim=(-4, 3)),
+    "Lower lip to E-line": Measure(" mm", "−2", aim=(-2, 3)),
 }
+
+
+PROFILE_LINES = {
+    "SN": ("S", "N"),
+    "NA": ("N", "A"),
+    "NB": ("N", "B"),
+    "Frankfort": ("Po", "Or"),
+    "Mandibular plane": ("Go", "Me"),
+    "Occlusal plane": ("molars", "incisors"),
+    "E-line": ("Prn", "Pog'"),
+    "Convexity": ("G", "Sn", "Pog'"),
+    "Nasolabial": ("columella", "Sn", "Ls"),
+}
+FRONT_LINES = {
+    "Orbits": ("Or_R", "Or_L"),
+    "Cant": ("U6_R", "U6_L"),
+    "Angles": ("Go_R", "Go_L"),
+    "Midline": ("N", "ANS", "U1", "L1", "Pog"),
+}
+
+
+def _in_head(landmarks: Mapping[str, np.ndarray], head_frame: np.ndarray) -> dict[str, np.ndarray]:
+    """With the points that are made from them."""
+    head = dict(zip(landmarks, transform_points(np.linalg.inv(head_frame), list(landmarks.values())), strict=True))
+    head |= {stem: (head[f"{stem}_L"] + head[f"{stem}_R"]) / 2 for stem in PAIRED}
+    # The columella's tangent is not a landmark; it passes below the tip by about a quarter of the nose's projection.
+    columella = head["Prn"] - (0, 0, 0.25 * np.hypot(*(head["Prn"] - head["Sn"])[1:]))
+    middles = {"molars": (head["U6"] + head["L6"]) / 2, "incisors": (head["U1"] + head["L1"]) / 2}
+    return head | middles | {"columella": columella}
+
+
+def traced_lines(landmarks: Mapping[str, np.ndarray], head_frame: np.ndarray, profile: bool) -> dict[str, np.ndarray]:
+    """The lines behind the measures, each (k, 3) in the head: those of the profile, or those seen from the front."""
+    head = _in_head(landmarks, head_frame)
+    return {
+        name: np.array([head[at] for at in ends]) for name, ends in (PROFILE_LINES if profile else FRONT_LINES).items()
+    }
 
 
 def measure(landmarks: Mapping[str, np.ndarray], head_frame: np.ndarray) -> dict[str, float]:
     """Every one of `MEASURES`, in degrees or millimetres."""
-    head = dict(zip(landmarks, transform_points(np.linalg.inv(head_frame), list(landmarks.values())), strict=True))
-    head |= {stem: (head[f"{stem}_L"] + head[f"{stem}_R"]) / 2 for stem in PAIRED}
+    head = _in_head(landmarks, head_frame)
     # In the profile a point is a complex number: forward is real and up is imaginary.
     at = {name: complex(-point[1], point[2]) for name, point in head.items()}
 
@@ -60,12 +98,10 @@ def measure(landmarks: Mapping[str, np.ndarray], head_frame: np.ndarray) -> dict
     def direction(start: complex, end: complex) -> complex:
         return (end - start) / max(abs(end - start), 1e-9)
 
-    bite = direction((at["U6"] + at["L6"]) / 2, (at["U1"] + at["L1"]) / 2)
+    bite = direction(at["molars"], at["incisors"])
     incisors = (at["U1"] - at["L1"]) * bite.conjugate()
     e_line = direction(at["Prn"], at["Pog'"])
     sna, snb = (turn(at["S"] - at["N"], at[point] - at["N"]) for point in "AB")
-    # The columella's tangent is not a landmark; it passes below the tip by about a quarter of the nose's projection.
-    columella = at["Prn"] - 0.25j * abs(at["Prn"] - at["Sn"])
     return {
         "SNA": sna,
         "SNB": snb,
@@ -82,7 +118,7 @@ def measure(landmarks: Mapping[str, np.ndarray], head_frame: np.ndarray) -> dict
         "Lower midline": float(head["L1"][0]),
         "Chin point": float(head["Pog"][0]),
         "Convexity": turn(at["Pog'"] - at["Sn"], at["Sn"] - at["G"]),
-        "Nasolabial angle": turn(at["Ls"] - at["Sn"], columella - at["Sn"]),
+        "Nasolabial angle": turn(at["Ls"] - at["Sn"], at["columella"] - at["Sn"]),
         "Upper lip to E-line": ((at["Ls"] - at["Prn"]) * e_line.conjugate()).imag,
         "Lower lip to E-line": ((at["Li"] - at["Prn"]) * e_line.conjugate()).imag,
     }

@@ -11,9 +11,14 @@ from jawplan.geometry.surface import Surface
 SKIN = (226, 182, 158)
 REBUILT = (190, 156, 226)
 ENAMEL = (252, 251, 246)
+ARCH, SPLINT = (255, 226, 214), (150, 200, 235)
+CANAL = (1.0, 0.25, 0.2)
 SEGMENTS = {
     "cranium": (232, 223, 200),
     "maxilla": (224, 178, 118),
+    "maxilla_front": (222, 204, 120),
+    "maxilla_left": (224, 178, 118),
+    "maxilla_right": (214, 148, 120),
     "mandible": (134, 176, 204),
     "chin": (152, 194, 144),
     "ramus_left": (184, 160, 204),

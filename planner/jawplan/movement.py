@@ -52,7 +52,7 @@ class Movement:
     yaw: float = 0.0
 
     def __post_init__(self) -> None:
-        for word, value in asdict(self).items():
+        for word, value in list(vars(self).items()):
             limit, measure = (LARGEST_SHIFT_MM, " mm") if word in SHIFTS else (LARGEST_TURN_DEGREES, "°")
             if not math.isfinite(value) or abs(value) > limit:
                 raise PlanError(f"{word}={value:g} is more than a jaw can move; give at most {limit:g}{measure}.")
@@ -65,7 +65,7 @@ class Movement:
         return Movement(**words)
 
     def __bool__(self) -> bool:
-        return self != Movement()
+        return any(vars(self).values())
 
     def __str__(self) -> str:
         parts = [amount_in_words(word, value) for word, value in asdict(self).items() if abs(value) >= 0.05]

@@ -6,6 +6,7 @@ from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points
 from jawplan.landmarks import describe
 from jawplan.movement import AXES, SHIFTS
+from jawplan.osteotomy.joints import joints_of
 from jawplan.plan import Plan
 from jawplan.prediction.face import PredictedFace
 
@@ -34,6 +35,15 @@ def plan_warnings(plan: Plan) -> list[str]:
     return warnings
 
 
+def cut_warnings(plan: Plan) -> list[str]:
+    return [
+        f"{joint.title}: the cut runs through {part}."
+        for joint in joints_of(plan)
+        for part, clearance in (("the nerve canal", joint.to_canal), ("a root", joint.to_roots))
+        if clearance == 0
+    ]
+
+
 class Midline:
     """The profile: where the face crosses the midsagittal plane, from the brow to the throat."""
 
@@ -48,17 +58,16 @@ class Midline:
 
     def of(self, face: Surface) -> np.ndarray:
         """(k, 2, 2) line segments, as millimetres forward and up."""
-        return section(transform_points(self._to_head, face.vertices[self._vertices]), self._faces, 0)[..., 1:] * (
-            -1,
-            1,
-        )
+        vertices = transform_points(self._to_head, face.vertices[self._vertices])
+        return section(vertices, self._faces, vertices[:, 0])[..., 1:] * (-1, 1)
 
 
-def section(vertices: np.ndarray, faces: np.ndarray, axis: int, level: float = 0.0) -> np.ndarray:
-    """(k, 2, 3) line segments in which a mesh meets the plane at `level` on one axis."""
-    above = (vertices[:, axis] > level).view(np.uint8)
+def section(vertices: np.ndarray, faces: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """(k, 2, 3) line segments in which a mesh meets a plane, from each vertex's height above it."""
+    above = (heights > 0).view(np.uint8)
     faces = faces[(above[faces[:, 0]] + above[faces[:, 1]] + above[faces[:, 2]]) % 3 != 0]
     start, end = faces.ravel(), faces[:, [1, 2, 0]].ravel()
     crossing = above[start] != above[end]
-    a, b = vertices[start[crossing]], vertices[end[crossing]]
-    return (a + (b - a) * ((level - a[:, axis]) / (b[:, axis] - a[:, axis]))[:, None]).reshape(-1, 2, 3)
+    a, b = start[crossing], end[crossing]
+    shares = (heights[a] / (heights[a] - heights[b]))[:, None]
+    return (vertices[a] + (vertices[b] - vertices[a]) * shares).reshape(-1, 2, 3)

@@ -5,3 +5,4 @@ from pathlib import Path
 FOLDER = Path(__file__).parent
 HEAD_MODEL = FOLDER / "head_model" / "head.safetensors"
 RESPONSE_WEIGHTS = FOLDER / "weights" / "response.safetensors"
+TRANSLATOR_WEIGHTS = FOLDER / "weights" / "translator.safetensors"

@@ -82,7 +82,7 @@ def test_the_skin_learns_to_follow_a_mark_that_only_the_bone_carries(cloud, neig
     torch.manual_seed(0)
     network = P2PConv(1, 1)
 
-    def loss(rng):
+    def loss(rng, step):
         side = torch.tensor(np.tanh(4 * cloud @ rng.normal(size=3)), dtype=torch.float32)[None, :, None]
         on_bone = side * (torch.arange(len(cloud)) >= QUERIED)[:, None]
         return (network(neighbourhoods, on_bone) - side[:, :QUERIED] / 2).square().mean()

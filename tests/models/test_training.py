@@ -24,7 +24,7 @@ def new_network(seed=0):
 
 
 def loss_of(network):
-    def loss(rng):
+    def loss(rng, step):
         inputs = torch.tensor(rng.normal(size=(32, 3)), dtype=torch.float32)
         return (network(inputs)[:, 0] - inputs[:, 0] + inputs[:, 2]).square().mean()
 
@@ -58,7 +58,7 @@ def test_an_interrupted_run_resumes_to_the_very_same_weights(tmp_path):
 def test_a_gradient_that_is_not_finite_stops_training_before_it_spoils_the_weights():
     network = new_network()
     with pytest.raises(FloatingPointError, match="step 1 "):
-        train(network, lambda rng: loss_of(network)(rng) * float("nan"), SETTINGS)
+        train(network, lambda rng, step: loss_of(network)(rng, step) * float("nan"), SETTINGS)
     torch.testing.assert_close(network.state_dict(), new_network().state_dict())
 
 

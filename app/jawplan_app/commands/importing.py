@@ -5,7 +5,7 @@ from pathlib import Path
 
 import jawplan
 from jawplan.errors import FileError, JawplanError
-from jawplan.files.atomic import refuse_overwriting
+from jawplan_app.commands.words import check_new_case
 
 ROLES = ("skull", "mandible", "face")
 
@@ -28,17 +28,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from jawplan.corrections import with_loaded_landmarks, with_loaded_segment
-    from jawplan.files.case_file import is_case
     from jawplan.files.mesh import is_mesh
 
     meshes = {role: path for role in ROLES if (path := getattr(options, role))}
     if bool(options.scan) == bool(meshes):
         raise JawplanError("Give either a scan, or meshes with --skull, --mandible and --face.")
-    refuse_overwriting(
-        options.output, *filter(None, (options.scan, options.landmarks, *meshes.values(), *options.segment))
-    )
-    if options.output.exists() and not is_case(options.output):
-        raise FileError(options.output, "is already there and is not a case", "give the case another name")
+    check_new_case(options.output, options.scan, options.landmarks, *meshes.values(), *options.segment)
     if options.scan and is_mesh(options.scan):
         raise FileError(options.scan, "is a mesh and not a scan", "give it with --skull, --mandible or --face")
     case = jawplan.import_scan(options.scan, _series_key(options)) if options.scan else jawplan.import_meshes(**meshes)

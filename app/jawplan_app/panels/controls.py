@@ -1,5 +1,6 @@
 """The pieces that panels are made of."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import cast
 
@@ -7,6 +8,7 @@ from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QValidator, QWheelEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
+    QComboBox,
     QDoubleSpinBox,
     QGridLayout,
     QHBoxLayout,
@@ -23,6 +25,8 @@ from jawplan.errors import JawplanError
 from jawplan.files.numbers import parse_number
 from jawplan.movement import LARGEST_SHIFT_MM, LARGEST_TURN_DEGREES, SHIFTS, Movement, amount_in_words
 from jawplan_app.workspace import Workspace
+
+FORMULA = re.compile(r"^(?=[=+@-])")
 
 
 def label(text: str = "", role: str = "") -> QLabel:
@@ -68,20 +72,37 @@ class Panel(QWidget):
 
     def refresh(self) -> None:
         """Shows the workspace's open case."""
-        raise NotImplementedError
+
+
+class Choice(QComboBox):
+    """A list that is filled again only when its entries change, so that an open one stays open."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._texts: list[str] = []
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(8)
+
+    def offer(self, texts: list[str], chosen: str | None = None) -> None:
+        if texts != self._texts:
+            self._texts = texts
+            self.clear()
+            self.addItems(texts)
+        if chosen is not None:
+            self.setCurrentIndex(texts.index(chosen) if chosen in texts else -1)
 
 
 class NumberField(QDoubleSpinBox):
-    """Takes a number however it is typed, to a tenth. `edited` is sent only for the user's own changes."""
+    """Takes a number however it is typed. `edited` is sent only for the user's own changes."""
 
     edited = Signal(float)
     refused = Signal(str)
 
-    def __init__(self, limit: float) -> None:
+    def __init__(self, limit: float, least: float | None = None, decimals: int = 1) -> None:
         super().__init__()
-        self.setRange(-limit, limit)
-        self.setDecimals(1)
-        self.setSingleStep(0.1)
+        self.setDecimals(decimals)
+        self.setRange(-limit if least is None else least, limit)
+        self.setSingleStep((1, 0.1, 0.05)[decimals])
         self.setKeyboardTracking(False)
         self.setAlignment(Qt.AlignmentFlag.AlignRight)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -89,15 +110,15 @@ class NumberField(QDoubleSpinBox):
         self.valueChanged.connect(self.edited)
 
     def show_value(self, value: float) -> None:
-        if round(value, 1) != self.value():
+        if round(value, self.decimals()) != self.value():
             self.blockSignals(True)
             self.setValue(value)
             self.blockSignals(False)
 
     def _typed(self, text: str) -> float:
         value = parse_number(text)
-        if abs(value) > self.maximum():
-            raise JawplanError(f"{text} is too large; type at most {self.maximum():g}.")
+        if not self.minimum() <= value <= self.maximum():
+            raise JawplanError(f"{text} is out of range; type {self.minimum():g} to {self.maximum():g}.")
         return value
 
     def validate(self, text: str, position: int) -> tuple[QValidator.State, str, int]:
@@ -168,11 +189,10 @@ class MovementFields(QWidget):
 class Table(QTableWidget):
     """Read-only. Copying gives all of it, with its headings, ready for a spreadsheet."""
 
-    def __init__(self, *headings: str) -> None:
-        super().__init__(0, len(headings))
-        self._headings = headings
+    def __init__(self, first_width: int) -> None:
+        super().__init__(0, 1)
+        self.headings: Sequence[str] = ()
         self.rows: Sequence[Sequence[str]] = []
-        self.setHorizontalHeaderLabels(headings)
         self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
         self.setShowGrid(False)
         self.setWordWrap(False)
@@ -182,9 +202,15 @@ class Table(QTableWidget):
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Fixed)
         self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        self.setColumnWidth(0, first_width)
         self.setMinimumHeight(130)
 
-    def show_rows(self, rows: Sequence[Sequence[str]]) -> None:
+    def show_words(self, words: tuple[Sequence[str], Sequence[Sequence[str]]]) -> None:
+        headings, rows = words
+        if headings != self.headings:
+            self.headings, self.rows = headings, []
+            self.setColumnCount(max(len(headings), 1))
+            self.setHorizontalHeaderLabels(list(headings) or [""])
         self.setRowCount(len(rows))
         for line, cells in enumerate(rows):
             if line >= len(self.rows) or cells != self.rows[line]:
@@ -193,7 +219,12 @@ class Table(QTableWidget):
         self.rows = rows
 
     def copy(self) -> None:
-        QGuiApplication.clipboard().setText("\n".join("\t".join(cells) for cells in (self._headings, *self.rows)))
+        # A plan's or segment's name is typed, and a spreadsheet would run one that looks like a formula.
+        lines = (
+            "\t".join(FORMULA.sub("'", " ".join(cell.split())) for cell in cells)
+            for cells in (self.headings, *self.rows)
+        )
+        QGuiApplication.clipboard().setText("\n".join(lines).replace("−", "-"))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Copy):

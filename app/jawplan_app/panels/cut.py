@@ -1,4 +1,4 @@
-"""Step 3: choosing and adjusting the cuts."""
+"""Choosing and adjusting the cuts."""
 
 from functools import partial
 
@@ -10,12 +10,20 @@ from jawplan.osteotomy.cuts import Cut, title_of
 from jawplan.osteotomy.placement import OPERATIONS, propose
 from jawplan.plan import Plan
 from jawplan.progress import Progress
+from jawplan.reports.tables import clearance_table
 from jawplan_app.dialogs.meshes import MESH_FILES
-from jawplan_app.panels.controls import Panel, button, label, row
+from jawplan_app.panels.controls import Choice, Panel, Table, button, label, row
 from jawplan_app.workspace import Workspace
 
 TITLES = {"lefort1": "Le Fort I", "bsso": "Sagittal split (BSSO), both sides", "chin": "Genioplasty"}
+LE_FORT = {"lefort1": "in one piece", "lefort1_two_piece": "in two pieces", "lefort1_three_piece": "in three pieces"}
 PLANES = {"Left from right": (1, 0, 0), "Front from back": (0, -1, 0), "Top from bottom": (0, 0, 1)}
+
+
+def _with_operation(plan: Plan, operation: str) -> Plan:
+    """Cuts that are already there stay as the surgeon has set them."""
+    cuts = (cut for cut in propose(plan.anatomy, operation) if cut.segment not in plan.parents)
+    return plan.with_cuts(*cuts).with_rami_following() if operation == "bsso" else plan.with_cuts(*cuts)
 
 
 class CutPanel(Panel):
@@ -24,26 +32,38 @@ class CutPanel(Panel):
         self.operations = {operation: QCheckBox(title) for operation, title in TITLES.items()}
         for operation, box in self.operations.items():
             box.clicked.connect(partial(self._toggle, operation))
-        self.add("Operations", *self.operations.values())
+        self.pieces = QComboBox()
+        self.pieces.addItems(list(LE_FORT.values()))
+        self.pieces.activated.connect(self._split_maxilla)
+        lefort, *others = self.operations.values()
+        self.add("Operations", row(lefort, self.pieces), *others)
 
         self.blades = QListWidget()
         self.blades.currentRowChanged.connect(self._choose)
         self._keys: list[tuple[str, str]] = []
         self._reset, self._remove = button("Put back", self._put_back), button("Remove", self._remove_cut)
         self.add("Adjust", label("Choose a cut, then drag its arrow or rings. Your movements are kept.", "hint"))
-        self.add(self.blades, row(self._reset, self._remove))
+        self.clearances = Table(170)
+        self.add(self.blades, row(self._reset, self._remove), self.clearances)
 
-        self.source, self.direction = QComboBox(), QComboBox()
+        self.source, self.direction = Choice(), QComboBox()
         self.direction.addItems(list(PLANES))
         self.add_plane = button("Add", self._add_plane)
         self.add("Free plane", row(self.source, self.direction, self.add_plane))
         self.add("Cut elsewhere", button("Load segments as meshes…", self._load_segments))
-        self._segments: tuple[str, ...] = ()
 
     def refresh(self) -> None:
         plan, chosen = self.workspace.plan, self.workspace.display.blade
         for operation, box in self.operations.items():
-            box.setChecked(any(segment in plan.segments for segment in OPERATIONS[operation]))
+            box.setChecked(any(segment in plan.parents for segment in OPERATIONS[operation]))
+        self.pieces.setCurrentIndex(sum(name in plan.parents for name in ("maxilla_left", "maxilla_front")))
+        studies, anatomy = self.workspace.studies, plan.anatomy
+        # Placing the cuts takes a moment, so it is done before any is asked for.
+        studies.pending("placing").get((anatomy,), lambda _: [propose(anatomy, operation) for operation in TITLES])
+        labelled = len(anatomy.canal.faces) + len(anatomy.roots.faces) > 0
+        self.clearances.setVisible(labelled)
+        if labelled:
+            self.clearances.show_words(clearance_table(studies.joints() or ()))
         keys = [
             (cut.segment, name)
             for cut in plan.cuts
@@ -57,11 +77,7 @@ class CutPanel(Panel):
         if chosen in keys:
             self.blades.setCurrentRow(keys.index(chosen))
         self.blades.blockSignals(False)
-        if plan.segments != self._segments:
-            self._segments = plan.segments
-            self.source.clear()
-            self.source.addItems([title_of(name) for name in plan.segments])
-            self.source.setCurrentIndex(1)
+        self.source.offer([title_of(name) for name in (*plan.segments[1:], "cranium")])
         segment = self._listed_segment()
         self._reset.setEnabled(any(segment in names for names in OPERATIONS.values()))
         self._remove.setEnabled(segment is not None)
@@ -74,9 +90,13 @@ class CutPanel(Panel):
 
     def _toggle(self, operation: str, *_: Qt.CheckState) -> None:
         if self.operations[operation].isChecked():
-            self.workspace.edit_plan(lambda plan: plan.with_cuts(*propose(plan.anatomy, operation)))
+            self.workspace.edit_plan(lambda plan: _with_operation(plan, operation))
         else:
             self.workspace.edit_plan(lambda plan: plan.without_cuts(*OPERATIONS[operation]))
+
+    def _split_maxilla(self, index: int) -> None:
+        whole = self.workspace.plan.without_cuts("maxilla_left", "maxilla_front")
+        self.workspace.edit_plan(lambda _: _with_operation(whole, list(LE_FORT)[index]))
 
     def _put_back(self) -> None:
         segment = self._listed_segment()
@@ -90,7 +110,10 @@ class CutPanel(Panel):
             self.workspace.edit_plan(lambda plan: plan.without_cuts(segment))
 
     def _add_plane(self) -> None:
-        source, name = self._segments[self.source.currentIndex()], self.workspace.plan.unused_name("piece")
+        source, name = (
+            (*self.workspace.plan.segments[1:], "cranium")[self.source.currentIndex()],
+            self.workspace.plan.unused_name("piece"),
+        )
         if (drawing := self.workspace.forecast.pieces.get(source)) is None:
             return
 

@@ -1,67 +1,52 @@
-"""Step 5: the predicted face's profile, and how it was made."""
+"""The predicted face: its profile, how it was made, planning from it, and other plans beside it."""
 
 import numpy as np
-from PySide6.QtCore import QLineF, QPointF, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
+from PySide6.QtWidgets import QComboBox, QTabWidget
 
-from jawplan.anatomy import Anatomy
-from jawplan.outcome import Midline
-from jawplan_app.panels.controls import Panel, label
+from jawplan.reports.tables import measurement_table
+from jawplan_app.display import Skin
+from jawplan_app.panels.controls import Choice, Panel, Table, label
+from jawplan_app.panels.profile import ProfileChart
+from jawplan_app.panels.wishes import WishPanel
 from jawplan_app.workspace import Workspace
 
-ENGINE_CHOICES = {None: "Automatic", "network": "Network (P2P-Conv)", "mechanics": "Mechanics (finite elements)"}
-BEFORE, AFTER, GRID = QColor("#8fa0b3"), QColor("#ff8a50"), QColor("#2c3540")
-
-
-class ProfileChart(QWidget):
-    def __init__(self) -> None:
-        super().__init__()
-        self.before = self.after = np.empty((0, 2, 2))
-        self.setMinimumHeight(240)
-        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        if len(self.before) == 0:
-            return
-        low, high = self.before.min(axis=(0, 1)), self.before.max(axis=(0, 1))
-        scale = (self.height() - 8) / (high[1] - low[1])
-        origin = np.array([self.width() - 50 - high[0] * scale, 4 + high[1] * scale])
-        with QPainter(self) as painter:
-            painter.setPen(GRID)
-            for step in np.arange(0, max(self.width(), self.height()), 10 * scale):
-                painter.drawLines([QLineF(step, 0, step, self.height()), QLineF(0, step, self.width(), step)])
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for line, (lines, colour, name) in enumerate(
-                ((self.before, BEFORE, "Before"), (self.after, AFTER, "Predicted"))
-            ):
-                painter.setPen(QPen(colour, 1.8, c=Qt.PenCapStyle.RoundCap))
-                painter.drawLines(
-                    [QLineF(*ends) for ends in (origin + lines * (scale, -scale)).reshape(-1, 4).tolist()]
-                )
-                painter.drawText(QPointF(6, 18 + 17 * line), name)
-            painter.setPen(BEFORE)
-            painter.drawText(QPointF(6, 52), "Grid: 10 mm")
+ENGINE_CHOICES = {
+    None: "Automatic",
+    "network": "Network (P2P-Conv)",
+    "mechanics": "Mechanics (finite elements)",
+    "paper": "The paper's method (slow, for comparison)",
+}
 
 
 class FacePanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.chart, self.engine = ProfileChart(), QComboBox()
+        self.chart, self.engine = ProfileChart(workspace), QComboBox()
         self.engine.addItems(list(ENGINE_CHOICES.values()))
         self.engine.activated.connect(lambda index: workspace.use_engine(list(ENGINE_CHOICES)[index]))
         self.change, self.check, self._warnings = label(), label(role="hint"), label(role="warning")
-        self.add("Midline profile", self.chart, self.change, "Engine", self.engine, self.check, self._warnings)
-        self._midline: tuple[Anatomy, Midline] | None = None
+        self.other, self.comparison = Choice(), Table(116)
+        self.other.setPlaceholderText("Copy this plan, on the left, to get another")
+        self.other.activated.connect(lambda _: workspace.show(compared=self.other.currentText(), skin=Skin.COMPARE))
+        self.wishes, engine, compare = WishPanel(workspace), Panel(workspace), Panel(workspace)
+        engine.add(self.engine, self.check, self._warnings)
+        engine.column.addStretch()
+        compare.add(self.other, self.comparison)
+        self.tabs = QTabWidget()
+        for page, title in ((engine, "Engine"), (self.wishes, "Plan from the face"), (compare, "Compare plans")):
+            page.column.setContentsMargins(6, 6, 6, 4)
+            self.tabs.addTab(page, title)
+        self.tabs.tabBarClicked.connect(self._open_tab)
+        self.tabs.currentChanged.connect(lambda _: self.refresh())
+        self.add("Midline profile", self.chart, self.change, self.tabs)
+
+    def _open_tab(self, index: int) -> None:
+        if index == 2 and len(self.workspace.case.plans) > 1:
+            self.workspace.show(skin=Skin.COMPARE)
 
     def refresh(self) -> None:
-        plan, forecast = self.workspace.plan, self.workspace.forecast
-        if self._midline is None or self._midline[0] is not plan.anatomy:
-            self._midline = plan.anatomy, Midline(plan)
-            self.chart.before = self._midline[1].of(plan.anatomy.face)
-        face = forecast.face
-        self.chart.after = np.empty((0, 2, 2)) if face is None else self._midline[1].of(face)
-        self.chart.update()
+        workspace, forecast, face = self.workspace, self.workspace.forecast, self.workspace.forecast.face
+        self.chart.refresh()
         self.change.setText(
             ""
             if face is None
@@ -70,18 +55,25 @@ class FacePanel(Panel):
         warnings = forecast.live.warnings if forecast.live else ()
         self._warnings.setText("\n".join(warnings))
         self._warnings.setVisible(bool(warnings))
-        if not self.workspace.jobs.dragging:
+        if not workspace.jobs.dragging:
             self.check.setText(self._agreement())
+        self.wishes.refresh()
+        if self.tabs.currentIndex() == 2:
+            plan, other = workspace.plan, workspace.studies.compared_plan()
+            self.other.offer([each.name for each in workspace.case.plans if each is not plan], other.name if other else "")
+            columns = [(other.name, other, workspace.studies.compared_face())] if other else []
+            self.comparison.show_words(measurement_table(workspace.case, [*columns, (plan.name, plan, face)], False))
 
     def _agreement(self) -> str:
         forecast = self.workspace.forecast
         if forecast.face is None:
             return ""
         made, difference = f"Made by the {forecast.face.engine} engine.", forecast.engine_difference()
+        other = "network" if forecast.face.engine == "mechanics" else "mechanical engine"
         if difference is None:
-            return f"{made} The other is checking it." if "check" in self.workspace.jobs.active else made
+            return f"{made} The {other} is checking it." if "check" in self.workspace.jobs.active else made
         moving = difference[np.linalg.norm(forecast.face.vertices - forecast.face.before.vertices, axis=1) > 1]
         if len(moving) == 0:
             return made
         amounts = f"{moving.mean():.1f} mm on average and {moving.max():.1f} mm at most"
-        return f"{made} Where the skin moves, the other differs by {amounts}."
+        return f"{made} Where the skin moves, the {other} differs by {amounts}."

@@ -1,73 +1,86 @@
-"""Step 4: each segment's movement, and where it takes the landmarks."""
+"""Each segment's movement, and where it takes the landmarks, the measures and the cuts."""
 
 from dataclasses import replace
 
-from PySide6.QtWidgets import QComboBox, QTabWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QTabWidget
 
+from jawplan.cephalometry import NORM_SET
 from jawplan.movement import SHIFTS, TURNS
 from jawplan.osteotomy.cuts import title_of
 from jawplan.outcome import plan_warnings
-from jawplan.plan import PIVOTS, RAMI
-from jawplan_app.panels.controls import MovementFields, Panel, button, label, row
-from jawplan_app.panels.tables import LandmarkTable, MeasurementTable
+from jawplan.plan import RAMI
+from jawplan.reports.tables import Words, gap_table, landmark_table, measurement_table
+from jawplan.rulers import ruler_rows
+from jawplan_app.display import Tool
+from jawplan_app.panels.controls import Choice, MovementFields, Panel, Table, button, label, row
 from jawplan_app.workspace import Workspace
 
-PIVOT_CHOICES = ("U1", "A", "ANS", "PNS", "U6_R", "U6_L", "L1", "B", "Pog", "Me", "Co_R", "Co_L")
+PIVOT_CHOICES = ("U1", "A", "ANS", "PNS", "U3_R", "U3_L", "U6_R", "U6_L", "L1", "B", "Pog", "Me", "Co_R", "Co_L")
+KEYS = "Arrow keys nudge 0.1 mm, Page Up and Down 0.1°; Shift makes it 1."
 
 
 class MovePanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.segment, self.pivot = QComboBox(), QComboBox()
+        self.segment, self.pivot = Choice(), QComboBox()
         self.segment.setPlaceholderText("Click a segment")
-        self.segment.activated.connect(lambda index: workspace.show(segment=self._names[index]))
-        self.pivot.addItems([f"about {name}" for name in PIVOT_CHOICES])
-        self.pivot.setPlaceholderText("about its cut")
+        self.segment.activated.connect(lambda index: workspace.show(segment=list(workspace.plan.parents)[index]))
+        self.pivot.addItems([*(f"about {name}" for name in PIVOT_CHOICES), "pick a point…"])
+        self.pivot.setPlaceholderText("about a point")
         self.pivot.activated.connect(self._set_pivot)
         self.movement = MovementFields(SHIFTS + TURNS)
         self.movement.edited.connect(self._set)
         self.movement.refused.connect(workspace.notice)
         self._reset = button("Reset", lambda: workspace.edit_plan(lambda plan: plan.move(self._chosen)))
+        self.follow = QCheckBox("Rami swing to fit the mandible")
+        self.follow.clicked.connect(lambda on: workspace.edit_plan(lambda plan: plan.with_rami_following(on)))
         self._rides, self._warnings = label(role="hint"), label(role="warning")
-        self.add("Segment", row(self.segment, self.pivot, self._reset), self.movement, self._rides, self._warnings)
-
-        self.landmarks, self.measurements, self.tabs = LandmarkTable(), MeasurementTable(planned=True), QTabWidget()
-        self.tabs.addTab(self.landmarks, "Landmarks")
-        self.tabs.addTab(self.measurements, "Cephalometry")
+        self.add("Segment", row(self.segment, self.pivot, self._reset), self.movement, self.follow)
+        self.landmarks, self.measurements, self.gaps, self.tabs = Table(50), Table(116), Table(180), QTabWidget()
+        self.measurements.setToolTip(f"Norms: {NORM_SET}")
+        for table, title in ((self.landmarks, "Landmarks"), (self.measurements, "Cephalometry"), (self.gaps, "Gaps")):
+            self.tabs.addTab(table, title)
         self.tabs.setCornerWidget(button("Copy", lambda: self._table.copy()))
         self.tabs.currentChanged.connect(lambda _: self.refresh())
-        self.add(self.tabs)
-        self._names: list[str] = []
+        self.add(self._rides, self._warnings, self.tabs)
 
     @property
     def _chosen(self) -> str:
         return self.workspace.display.segment or "mandible"
 
     @property
-    def _table(self) -> LandmarkTable | MeasurementTable:
-        return self.measurements if self.tabs.currentIndex() else self.landmarks
+    def _table(self) -> Table:
+        return (self.landmarks, self.measurements, self.gaps)[self.tabs.currentIndex()]
 
     def refresh(self) -> None:
         plan, chosen = self.workspace.plan, self.workspace.display.segment
-        if list(plan.parents) != self._names:
-            self._names = list(plan.parents)
-            self.segment.clear()
-            self.segment.addItems([title_of(name) for name in self._names])
-        self.segment.setCurrentIndex(self._names.index(chosen) if chosen else -1)
-        pivot = plan.pivots.get(chosen or "", PIVOTS.get(chosen or ""))
+        self.segment.offer([title_of(name) for name in plan.parents], title_of(chosen or ""))
+        pivot, movement = plan.pivot_name(chosen or ""), plan.movement(chosen or "")
         self.pivot.setCurrentIndex(PIVOT_CHOICES.index(pivot) if pivot in PIVOT_CHOICES else -1)
         self.pivot.setEnabled(chosen is not None and chosen not in RAMI)
-        self._reset.setEnabled(chosen in plan.movements)
-        self.movement.show_movement(plan.movement(chosen or ""))
+        self._reset.setEnabled(bool(movement))
+        self.movement.show_movement(movement)
         for word, field in self.movement.fields.items():
             field.setEnabled(chosen is not None and not (chosen in RAMI and word in SHIFTS))
+        self.follow.setVisible(not plan.parents.keys().isdisjoint(RAMI))
+        self.follow.setChecked(plan.rami_follow)
         parent = plan.parents.get(chosen or "", "cranium")
         rides = "" if parent == "cranium" else f"On top of the movement of: {title_of(parent)}. "
-        self._rides.setText(rides + "Arrow keys nudge 0.1 mm, Page Up and Down 0.1°; Shift makes it 1.")
-        warnings = plan_warnings(plan) if self.workspace.forecast.is_sawn(plan) else []
+        self._rides.setText("The bite is locked, so both jaws move as one. " * plan.bite_locked + rides + KEYS)
+        sawn = self.workspace.forecast.is_sawn(plan)
+        warnings = plan_warnings(plan) if sawn else []
         self._warnings.setText("\n".join(warnings))
         self._warnings.setVisible(bool(warnings))
-        self._table.refresh(self.workspace)
+        self._table.show_words(self._words() if sawn else Words(self._table.headings, []))
+
+    def _words(self) -> Words:
+        case, face = self.workspace.case, self.workspace.forecast.face
+        if self._table is self.landmarks:
+            return landmark_table(case.plan, face)
+        if self._table is self.gaps:
+            return gap_table(case.plan, self.workspace.studies.joints() or ())
+        headings, rows = measurement_table(case, [("Planned", case.plan, face)])
+        return Words(headings, [*([*cells, ""] for cells in ruler_rows(case.rulers, case.plan, face)), *rows])
 
     def _set(self, word: str, value: float) -> None:
         self.workspace.edit_plan(
@@ -75,4 +88,7 @@ class MovePanel(Panel):
         )
 
     def _set_pivot(self, index: int) -> None:
-        self.workspace.edit_plan(lambda plan: plan.with_pivot(self._chosen, PIVOT_CHOICES[index]))
+        if index == len(PIVOT_CHOICES):
+            self.workspace.show(tool=Tool.PIVOT)
+        else:
+            self.workspace.edit_plan(lambda plan: plan.with_pivot(self._chosen, PIVOT_CHOICES[index]))

@@ -1,4 +1,4 @@
-"""Step 2: the head's position and its landmarks."""
+"""The head's position and its landmarks."""
 
 from dataclasses import replace
 
@@ -10,8 +10,8 @@ from jawplan.errors import JawplanError
 from jawplan.files.landmarks import write_landmarks
 from jawplan.movement import TURNS, Movement
 from jawplan.orientation import frame_turned_by, turn_of_frame
-from jawplan_app.panels.controls import MovementFields, Panel, button, label, row
-from jawplan_app.panels.tables import MeasurementTable
+from jawplan.reports.tables import measurement_table
+from jawplan_app.panels.controls import MovementFields, Panel, Table, button, label, row
 from jawplan_app.workspace import Workspace
 
 LANDMARK_FILES = "3D Slicer markups (*.mrk.json);;3D Slicer fiducials (*.fcsv);;Table (*.csv)"
@@ -31,13 +31,13 @@ class OrientPanel(Panel):
         )
         self.add(row(self.rings, button("Back to Frankfort", lambda: self._set_turn(Movement()))))
         self.add("Landmarks", row(button("Load…", self._load), button("Save…", self._save)))
-        self._table = MeasurementTable(planned=False)
+        self._table = Table(156)
         self.add(self._table, label(f"Norms: {NORM_SET}", "hint"))
 
     def refresh(self) -> None:
         self.turn.show_movement(self._current_turn())
         self.rings.setChecked(self.workspace.display.turning_head)
-        self._table.refresh(self.workspace)
+        self._table.show_words(measurement_table(self.workspace.case, []))
 
     def _current_turn(self) -> Movement:
         anatomy = self.workspace.case.anatomy

@@ -1,4 +1,4 @@
-"""Step 1: the data, and mending how its bone was found."""
+"""The data, and mending how its bone was found."""
 
 from dataclasses import replace
 from functools import partial
@@ -10,8 +10,10 @@ from PySide6.QtWidgets import QLabel, QLineEdit, QSlider
 
 from jawplan.geometry.transforms import transform_points
 from jawplan.preparation.grey_values import BONE_LEVEL
+from jawplan.slices import PLANES, grey_of, slice_values
 from jawplan_app.opening import Opening
 from jawplan_app.panels.controls import Panel, button, label, row
+from jawplan_app.panels.estimating import EstimatePanel
 from jawplan_app.workspace import Workspace
 
 PREVIEW_PIXELS = 160
@@ -58,11 +60,14 @@ class PatientPanel(Panel):
             row(self._level_text, self.level, self.apply),
         ]
         self.add(*self._threshold)
+        self.estimates = EstimatePanel(workspace)
+        self.add(self.estimates)
         self.column.addStretch()
         self._shown: tuple = ()
 
     def refresh(self) -> None:
         case, display = self.workspace.case, self.workspace.display
+        self.estimates.refresh()
         if not self.name.hasFocus():
             self.name.setText(case.label)
         self._notes.setText("\n\n".join(case.notes))
@@ -92,13 +97,9 @@ class PatientPanel(Panel):
             return
         frame = case.anatomy.head_frame
         _, y, z = transform_points(np.linalg.inv(frame), case.anatomy.landmarks["U6_L"])
-        across, down = np.meshgrid(*[np.linspace(-0.5, 0.5, PREVIEW_PIXELS) * PREVIEW_MM] * 2)
-        planes = [
-            np.stack([0 * across, y - across + 15, z + 12 - down], -1),
-            np.stack([across, 0 * across + y, z + 12 - down], -1),
-        ]
-        values = case.scan.at(transform_points(frame, np.concatenate(planes, axis=1)), -1000)
-        grey = np.clip((values + 500) / 7, 0, 255)[..., None]
+        views = ((PLANES["Sagittal"], np.array([0, y + 15, z + 12])), (PLANES["Coronal"], np.array([0, y, z + 12])))
+        values = np.hstack([slice_values(case.scan, frame, *view, PREVIEW_MM, PREVIEW_PIXELS) for view in views])
+        grey = grey_of(values)[..., None]
         pixels = np.where(values[..., None] > self.level.value(), 0.4 * grey + (150, 90, 20), grey).astype(np.uint8)
         image = QImage(
             pixels.tobytes(), pixels.shape[1], pixels.shape[0], 3 * pixels.shape[1], QImage.Format.Format_RGB888

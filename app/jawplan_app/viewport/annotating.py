@@ -5,9 +5,11 @@ import numpy as np
 from jawplan.geometry.transforms import transform_points
 from jawplan_app.display import Skin, Step
 from jawplan_app.viewport.camera import Camera
-from jawplan_app.viewport.overlay import Annotations
+from jawplan_app.viewport.layers import GAP_SCALE_MM
+from jawplan_app.viewport.overlay import Annotations, Legend
 from jawplan_app.viewport.pointer import Pointer
 from jawplan_app.viewport.scene import Scene
+from jawplan_app.viewport.tracing import traces
 from jawplan_app.workspace import Workspace
 
 LEGENDS = {
@@ -22,17 +24,23 @@ def annotations(workspace: Workspace, camera: Camera, scene: Scene, pointer: Poi
     notes = Annotations(captions=_captions(workspace), banner=_banner(workspace, scene))
     if abs(camera.eye[0]) < 0.8:
         notes.sides = ("R", "L") if camera.screen_axes[0, 0] > 0 else ("L", "R")
+    if display.exhibit is not None:
+        return Annotations((display.exhibit.caption,), sides=notes.sides, legend=display.exhibit.legend)
+    if display.gaps and display.step.shows_plan:
+        notes.legend = Legend("At the cuts", GAP_SCALE_MM, ("gap", "overlap"))
     if scene.values is not None:
-        notes.legend, notes.scale_mm, notes.signed = (
-            LEGENDS[display.skin],
-            display.scale_mm,
-            display.skin is Skin.DEVIATION,
+        notes.legend = Legend(
+            LEGENDS[display.skin], display.scale_mm, ("in", "out") if display.skin is Skin.DEVIATION else None
         )
+    notes.traces = traces(workspace, camera)
     footnotes = [
         f"The {bone} is estimated, not measured." for bone in ("cranium", "mandible") if bone in anatomy.estimated
     ]
     if len(anatomy.rebuilt_bone.faces) or (display.skin is not Skin.HIDDEN and anatomy.rebuilt_face.any()):
         footnotes.append("Lilac tint: estimated, not measured.")
+    footnotes += ["Teal: the mirror image."] * display.mirror + ["Dashed: before surgery."] * (
+        display.lines and display.step.shows_plan
+    )
     notes.footnote = " ".join(footnotes)
     notes.landmarks = [
         (name, camera.to_screen(point), name in anatomy.estimated)
@@ -55,9 +63,13 @@ def _captions(workspace: Workspace) -> tuple[str, ...]:
     display = workspace.display
     if not display.step.shows_plan:
         return ("Before surgery",)
+    partly = f", {display.share:.0%} of the way" * (display.share < 1)
     if display.skin is Skin.HIDDEN:
-        return ("Bone as planned",)
-    after = "Present face" if workspace.forecast.face is None else "Predicted face"
+        return (f"Bone as planned{partly}",)
+    after = "Present face" if workspace.forecast.face is None else f"Predicted face{partly}"
+    if display.skin is Skin.COMPARE:
+        other = workspace.studies.compared_plan()
+        return (other.name if other else "No other plan", f"{workspace.plan.name}: {after.lower()}")
     if display.skin is Skin.OVERLAY:
         return (f"{after} over the present face (teal)",)
     return ("Before", after) if display.skin is Skin.SIDE_BY_SIDE else (after,)
@@ -65,10 +77,12 @@ def _captions(workspace: Workspace) -> tuple[str, ...]:
 
 def _banner(workspace: Workspace, scene: Scene) -> str:
     display = workspace.display
+    if display.tool is not None:
+        return display.tool.value
     if not display.step.shows_plan or display.skin is Skin.HIDDEN:
         return ""
     if workspace.forecast.face is None:
-        working = workspace.jobs.active.keys() & {"cut", "predict"}
+        working = workspace.jobs.dragging or workspace.jobs.active.keys() & {"cut", "predict", "paper"}
         return "Working out the prediction…" if working else "No prediction yet: move a segment to start it."
     if display.skin.is_map and scene.values is None:
         return "Solving the mechanics for this map…" if workspace.plan.cuts else "Make a cut to get this map."

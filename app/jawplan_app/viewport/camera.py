@@ -22,6 +22,7 @@ class Camera:
     centre: np.ndarray = field(default_factory=lambda: np.zeros(2))
     """Where the focus is on the screen."""
     height: float = 1.0
+    """The pixels that twice `half_height` takes."""
 
     @property
     def mm_per_pixel(self) -> float:
@@ -53,10 +54,10 @@ class Camera:
         self.half_height = float(np.clip(self.half_height / factor, 12, 400))
         self.pan(at - self.centre)
 
-    def apply_to(self, camera: vtkCamera) -> None:
+    def apply_to(self, camera: vtkCamera, pixels_high: int) -> None:
         camera.ParallelProjectionOn()
         camera.SetFocalPoint(*self.focus)
         camera.SetPosition(*(self.focus + DISTANCE_MM * self.eye))
         camera.SetViewUp(*-self.screen_axes[1])
-        camera.SetParallelScale(self.half_height)
+        camera.SetParallelScale(self.mm_per_pixel * pixels_high / 2)
         camera.SetClippingRange(DISTANCE_MM - 400, DISTANCE_MM + 400)

@@ -21,21 +21,20 @@ class PieceDrawing:
 
     def __init__(self, anatomy: Anatomy, name: str, surface: Surface) -> None:
         self.surface, self.locator = surface, Locator(surface)
-        mesh = surface.to_pyvista()
-        mesh.point_data["colour"] = colours = bone_colours(anatomy, name, surface)
-        self.fine = self.rough = _shaded(mesh)
+        colours = bone_colours(anatomy, name, surface)
+        self.fine = self.rough = shaded_mesh(surface, colours)
         if len(surface.faces) > MOST_MOVING_FACES:
             clustering = vtkQuadricClustering()
-            clustering.SetInputData(mesh)
+            clustering.SetInputData(surface.to_pyvista())
             clustering.SetDivisionSpacing(*[ROUGH_CELL_MM] * 3)
             clustering.Update()
-            rough = pv.wrap(clustering.GetOutput())
-            rough.point_data["colour"] = np.tile(np.median(colours, axis=0).astype(np.uint8), (rough.n_points, 1))
-            self.rough = _shaded(rough)
+            self.rough = shaded_mesh(Surface.from_pyvista(pv.wrap(clustering.GetOutput())), np.median(colours, axis=0))
 
 
-def _shaded(mesh: pv.PolyData) -> pv.PolyData:
-    """Smooth, but with a sharp edge at each cut."""
+def shaded_mesh(surface: Surface, colours: np.ndarray | tuple) -> pv.PolyData:
+    """Smooth, but with a sharp edge at each cut. One colour will do."""
+    mesh = surface.to_pyvista()
+    mesh.point_data["colour"] = np.broadcast_to(colours, surface.vertices.shape).astype(np.uint8)
     return mesh.compute_normals(
         cell_normals=False, split_vertices=True, consistent_normals=False, feature_angle=CREASE_DEGREES
     )
@@ -91,6 +90,12 @@ class FaceDrawing:
     @property
     def vertices(self) -> np.ndarray:
         return np.asarray(self._mesh.points)
+
+    def twin(self, colour: tuple[float, ...], opacity: float) -> vtkActor:
+        """Another actor that always has this one's shape."""
+        actor = plain_actor(self._mesh, colour, opacity)
+        actor.GetMapper().SetInputConnection(self._normals.GetOutputPort())
+        return actor
 
     def show(self, vertices: np.ndarray, colours: np.ndarray, opacity: float) -> None:
         if vertices is not self._vertices:

@@ -11,7 +11,7 @@ from jawplan.movement import AXES, SHIFTS, TURNS, Movement
 from jawplan.orientation import frame_turned_by, turn_of_frame
 from jawplan.osteotomy.cuts import Blade, Cut
 from jawplan.plan import RAMI
-from jawplan_app.display import Display, Skin, Step
+from jawplan_app.display import Display, Step
 
 RED, GREEN, BLUE = (0.93, 0.33, 0.3), (0.35, 0.78, 0.42), (0.33, 0.58, 0.98)
 COLOURS = {"left": RED, "pitch": RED, "forward": GREEN, "roll": GREEN, "up": BLUE, "yaw": BLUE}
@@ -31,12 +31,14 @@ class Handle:
 
 
 def handles_for(case: Case, display: Display) -> list[Handle]:
+    if display.tool is not None or display.exhibit is not None:
+        return []
     if display.step is Step.ORIENT and display.turning_head:
         return _on_head(case)
     if display.step is Step.CUT and display.blade:
         return _on_blade(case, *blade_of(case, display.blade))
-    comparing = display.step is Step.FACE and display.skin is Skin.SIDE_BY_SIDE
-    if display.step in (Step.MOVE, Step.FACE) and display.segment and not comparing:
+    comparing = display.step is Step.FACE and display.skin.is_split
+    if display.step in (Step.BITE, Step.MOVE, Step.FACE) and display.segment and not comparing:
         return _on_segment(case, display.segment)
     return []
 

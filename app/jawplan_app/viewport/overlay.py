@@ -14,6 +14,24 @@ MEASURED, ESTIMATED = QColor("#ff6a3d"), QColor("#c9a4f5")
 Align = Qt.AlignmentFlag
 
 
+@dataclass(frozen=True)
+class Legend:
+    title: str
+    scale_mm: float
+    ends: tuple[str, str] | None = ("in", "out")
+    """What blue and red mean; None for a scale that starts at zero."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """Joined pixels, with words over their middle."""
+
+    pixels: np.ndarray
+    colour: str
+    words: str = ""
+    dashed: bool = False
+
+
 @dataclass
 class Annotations:
     captions: tuple[str, ...] = ()
@@ -21,9 +39,8 @@ class Annotations:
     banner: str = ""
     footnote: str = ""
     sides: tuple[str, str] = ("", "")
-    legend: str = ""
-    scale_mm: float = 0.0
-    signed: bool = True
+    legend: Legend | None = None
+    traces: list[Trace] = field(default_factory=list)
     landmarks: list[tuple[str, np.ndarray, bool]] = field(default_factory=list)
     """Name, pixel, and whether it is estimated."""
     guides: list[np.ndarray] = field(default_factory=list)
@@ -49,6 +66,8 @@ class Overlay(QWidget):
             painter.setBrush(QColor(255, 200, 60, 110))
             for pixel, radius in notes.dabs:
                 painter.drawEllipse(QPointF(*pixel), radius, radius)
+            for trace in notes.traces:
+                self._trace(painter, trace)
             named: list[np.ndarray] = []
             for name, pixel, estimated in notes.landmarks:
                 painter.setPen(QPen(PLATE, 1))
@@ -70,7 +89,7 @@ class Overlay(QWidget):
                 QRectF(12, 0, width - 24, height - 8), Align.AlignBottom | Qt.TextFlag.TextWordWrap, notes.footnote
             )
             if notes.legend:
-                self._legend(painter)
+                self._legend(painter, notes.legend)
             if notes.banner:
                 self._plate(painter, QPointF(width / 2, 54), notes.banner, QColor("#ffd479"))
             if notes.pointer:
@@ -85,10 +104,20 @@ class Overlay(QWidget):
         painter.setPen(colour)
         painter.drawText(box, Align.AlignCenter, text)
 
-    def _legend(self, painter: QPainter) -> None:
-        notes = self.notes
+    def _trace(self, painter: QPainter, trace: Trace) -> None:
+        colour, points = QColor(trace.colour), [QPointF(*pixel) for pixel in trace.pixels.tolist()]
+        painter.setPen(QPen(colour, 1.3, Qt.PenStyle.DashLine if trace.dashed else Qt.PenStyle.SolidLine))
+        painter.drawPolyline(points)
+        painter.setBrush(colour)
+        for point in () if trace.dashed else points:
+            painter.drawEllipse(point, 2, 2)
+        if trace.words:
+            middle = trace.pixels[1] if len(points) == 3 else trace.pixels.mean(axis=0)
+            self._plate(painter, QPointF(*(middle + (0, -15))), trace.words, colour)
+
+    def _legend(self, painter: QPainter, legend: Legend) -> None:
         bar = QRectF(self.width() - 118, self.height() - 250, 16, 200)
-        colours = DEVIATION if notes.signed else DEVIATION[2:]
+        colours = DEVIATION if legend.ends else DEVIATION[2:]
         gradient = QLinearGradient(bar.bottomLeft(), bar.topLeft())
         gradient.setStops(
             [(index / (len(colours) - 1), QColor(*colour.tolist())) for index, colour in enumerate(colours)]
@@ -96,10 +125,10 @@ class Overlay(QWidget):
         painter.fillRect(bar, gradient)
         painter.setPen(TEXT)
         for share in np.linspace(0, 1, 5):
-            value = notes.scale_mm * (2 * share - 1 if notes.signed else share)
-            direction = "" if not notes.signed or 0 < share < 1 else " out" if share else " in"
+            value = legend.scale_mm * (2 * share - 1 if legend.ends else share)
+            direction = "" if not legend.ends or 0 < share < 1 else f" {legend.ends[bool(share)]}"
             painter.drawText(
                 QPointF(bar.right() + 6, bar.bottom() - share * bar.height() + 4), f"{abs(value):g} mm{direction}"
             )
         title = QRectF(bar.left() - 14, bar.top() - 70, 128, 58)
-        painter.drawText(title, Align.AlignBottom | Align.AlignHCenter | Qt.TextFlag.TextWordWrap, notes.legend)
+        painter.drawText(title, Align.AlignBottom | Align.AlignHCenter | Qt.TextFlag.TextWordWrap, legend.title)

@@ -13,11 +13,12 @@ from jawplan.geometry.transforms import transform_points
 from jawplan.landmarks import describe, on_mandible, on_skin
 from jawplan.movement import DIRECTIONS, amount_in_words
 from jawplan.osteotomy.cuts import Cut
-from jawplan_app.display import Skin, Step
+from jawplan_app.display import Skin, Step, Tool
 from jawplan_app.viewport import gizmo
 from jawplan_app.viewport.camera import Camera
 from jawplan_app.viewport.handles import Handle, handles_for
 from jawplan_app.viewport.scene import Scene
+from jawplan_app.viewport.tools import pulling, skin_under, use_tool
 from jawplan_app.workspace import Workspace
 
 locator_of = lru_cache(maxsize=2)(Locator)
@@ -63,6 +64,8 @@ class Pointer:
     def press(self, pixel: np.ndarray) -> Drag | None:
         if not self._workspace.can_edit:
             return None
+        if self._workspace.display.tool is not None:
+            return self._pull_drag(pixel) if self._workspace.display.tool is Tool.PULL else None
         if handle := self.handle_at(pixel):
             return self._handle_drag(handle, pixel)
         if name := self.landmark_at(pixel):
@@ -74,10 +77,16 @@ class Pointer:
     def click(self, pixel: np.ndarray) -> None:
         workspace, hit = self._workspace, self._bone_at(pixel)
         name = hit[0] if hit else None
-        if workspace.display.step in (Step.MOVE, Step.FACE):
+        if workspace.display.exhibit is not None:
+            return
+        if workspace.display.tool is not None:
+            use_tool(workspace, hit, lambda: self._skin_at(pixel))
+        elif workspace.display.step in (Step.BITE, Step.MOVE, Step.FACE):
             workspace.show(segment=name if name in workspace.plan.parents else None)
         elif workspace.display.step is Step.CUT:
-            cut = next((cut for cut in workspace.plan.cuts if cut.segment == name and isinstance(cut, Cut)), None)
+            cut = next(
+                (cut for cut in workspace.plan.cuts if name in (cut.segment, cut.rest) and isinstance(cut, Cut)), None
+            )
             workspace.show(blade=cut and (cut.segment, cut.blades[0].name))
 
     def hover_text(self, pixel: np.ndarray) -> str:
@@ -86,10 +95,12 @@ class Pointer:
             return handle.name
         if name := self.landmark_at(pixel):
             return describe(name) + (" (estimated)" if name in workspace.case.anatomy.estimated else "")
-        if self._scene.values is None or workspace.forecast.face is None:
+        if self._scene.values is None or workspace.display.exhibit is not None:
+            return ""
+        if (locator := workspace.studies.locator(workspace.shown_face)) is None:
             return ""
         origin, direction = self._ray(pixel, workspace.case.anatomy.head_frame)
-        hit, spots = locator_of(workspace.forecast.face).ray_spots(origin[None], direction)
+        hit, spots = locator.ray_spots(origin[None], direction)
         if not hit[0]:
             return ""
         value = float(spots.of(self._scene.values)[0])
@@ -101,6 +112,21 @@ class Pointer:
 
     def _ray(self, pixel: np.ndarray, from_view: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return transform_points(from_view, self._camera.ray_origin(pixel)), from_view[:3, :3] @ -self._camera.eye
+
+    def _skin_at(self, pixel: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+        """A profile is grabbed by its outline, so a near miss counts."""
+        rays = [self._ray(pixel + (step, 0), self._workspace.case.anatomy.head_frame) for step in (0, 3, -3, 7, -7)]
+        return skin_under(self._workspace, np.array([origin for origin, _ in rays]), rays[0][1])
+
+    def _pull_drag(self, start: np.ndarray) -> Drag | None:
+        workspace, camera, pins = self._workspace, self._camera, self._workspace.display.pins
+        if (found := self._skin_at(start)) is None:
+            return None
+        pull = pulling(workspace, *found)
+        return Drag(
+            lambda pixel: pull((pixel - start) @ camera.screen_axes * camera.mm_per_pixel),
+            lambda keep: None if keep else workspace.show(pins=pins),
+        )
 
     def _bone_at(self, pixel: np.ndarray) -> tuple[str, np.ndarray] | None:
         """The nearest piece under the pointer, and the point on its unoperated surface."""

@@ -9,6 +9,7 @@ from jawplan.colours import REBUILT, deviation_colours, marked_as_rebuilt, skin_
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import affine
 from jawplan.osteotomy.cuts import Blade, Cut
+from jawplan.photo import portrait
 from jawplan_app.display import Skin, Step
 from jawplan_app.viewport.drawings import FaceDrawing, PieceDrawing, coloured_actor, place, plain_actor
 from jawplan_app.workspace import Workspace
@@ -18,13 +19,13 @@ BLADE, CHOSEN_BLADE = (0.85, 0.9, 0.95), (1.0, 0.8, 0.25)
 
 
 class Scene:
-    """`main` shows the head; `beside` shows it before surgery when the two are side by side."""
+    """`main` shows the head; `beside` shows it before surgery, or in another plan, when the view is split."""
 
     def __init__(self, main: vtkRenderer, beside: vtkRenderer) -> None:
         self._main, self._beside = main, beside
         self._pieces: dict[PieceDrawing, tuple[vtkActor, vtkActor]] = {}
         self._blades: dict[tuple[str, str], vtkActor] = {}
-        self._surface: Surface | None = None
+        self._built_for: tuple = ()
         self._actors: list[vtkActor] = []
         self.placements: dict[str, np.ndarray] = {}
         """From each piece's own coordinates to the view's."""
@@ -34,11 +35,13 @@ class Scene:
     def update(self, workspace: Workspace, moving: bool) -> None:
         anatomy = workspace.case.anatomy
         to_head = np.linalg.inv(anatomy.head_frame)
-        if anatomy.face is not self._surface:
+        if (anatomy.face, anatomy.photo) != self._built_for:
             self._rebuild(anatomy)
         for actor in self._actors:
             place(actor, to_head)
-        self._rebuilt_bone.SetVisibility(workspace.display.skin in (Skin.HIDDEN, Skin.SEE_THROUGH))
+        self._rebuilt_bone.SetVisibility(
+            workspace.display.skin in (Skin.HIDDEN, Skin.SEE_THROUGH) and workspace.display.exhibit is None
+        )
         self._update_pieces(workspace, to_head, moving)
         self._update_face(workspace)
         self._update_blades(workspace, to_head)
@@ -47,21 +50,25 @@ class Scene:
         for actor in self._actors:
             self._main.RemoveActor(actor)
             self._beside.RemoveActor(actor)
-        self._surface, self._skin = anatomy.face, skin_colours(anatomy)
+        self._built_for, self._skin = (anatomy.face, anatomy.photo), skin_colours(anatomy)
         # Where nothing moves the two faces would coincide and flicker, so the overlaid present one lies a hair deeper.
         self._sunken = anatomy.face.vertices - 0.15 * anatomy.face.normals
         self._ghost_colours = np.tile(np.array(PRESENT_FACE, np.uint8), (len(self._skin), 1))
-        self.face, self._ghost, self._before = (FaceDrawing(anatomy.face, self._skin) for _ in range(3))
+        self.face, self._ghost, self.other = (FaceDrawing(anatomy.face, self._skin) for _ in range(3))
         missing = anatomy.rebuilt_bone.to_pyvista() if len(anatomy.rebuilt_bone.faces) else pv.PolyData()
         self._rebuilt_bone = plain_actor(missing, tuple(np.array(REBUILT) / 255), 0.18)
-        self._actors = [self.face.actor, self._ghost.actor, self._rebuilt_bone]
-        for actor in self._actors:
-            self._main.AddActor(actor)
-        self._beside.AddActor(self._before.actor)
-        self._actors.append(self._before.actor)
+        photo = anatomy.photo
+        self.photos = [] if photo is None else [FaceDrawing(photo.surface, photo.colours) for _ in range(2)]
+        self._photographed: list[Surface | None] = [None, None]
+        main = [self._rebuilt_bone, *(drawing.actor for drawing in (self.face, self._ghost, *self.photos[:1]))]
+        beside = [drawing.actor for drawing in (self.other, *self.photos[1:])]
+        for renderer, actors in ((self._main, main), (self._beside, beside)):
+            for actor in actors:
+                renderer.AddActor(actor)
+        self._actors = main + beside
 
     def _update_pieces(self, workspace: Workspace, to_head: np.ndarray, moving: bool) -> None:
-        plan, display, pieces = workspace.plan, workspace.display, workspace.forecast.pieces
+        plan, display, pieces = workspace.shown_plan, workspace.display, workspace.forecast.pieces
         for drawing in self._pieces.keys() - pieces.values():
             for actor in self._pieces.pop(drawing):
                 self._main.RemoveActor(actor)
@@ -82,7 +89,7 @@ class Scene:
             rough = (moving or covered) and drawing.rough is not drawing.fine
             for actor, visible in zip(self._pieces[drawing], (not rough, rough), strict=True):
                 place(actor, self.placements[name])
-                actor.SetVisibility(visible)
+                actor.SetVisibility(visible and display.exhibit is None)
                 actor.GetProperty().SetAmbient(0.32 if chosen else 0.17)
                 # The sagittal split lies inside the ramus.
                 actor.GetProperty().SetOpacity(
@@ -95,7 +102,7 @@ class Scene:
         self.values = None
         if predicted is not None and display.skin.is_map:
             sources = {
-                Skin.DEVIATION: lambda: predicted.deviation,
+                Skin.DEVIATION: lambda: display.share * predicted.deviation,
                 Skin.ENGINES: forecast.engine_difference,
                 Skin.UNCERTAINTY: forecast.uncertainty,
             }
@@ -106,8 +113,18 @@ class Scene:
         opacity = {Skin.HIDDEN: 0.0, Skin.SEE_THROUGH: display.opacity, Skin.OVERLAY: display.opacity}.get(
             display.skin, 1.0
         )
-        self.face.show((predicted or anatomy.face).vertices, colours, opacity)
-        self._ghost.show(self._sunken, self._ghost_colours, float(display.skin is Skin.OVERLAY))
+        opacity *= display.exhibit is None
+        other = workspace.studies.compared_face() if display.skin is Skin.COMPARE else anatomy.face
+        faces, opacities = (workspace.shown_face, other or anatomy.face), (opacity, float(other is not None))
+        as_photo = (display.skin is Skin.SOLID or display.skin.is_split) and workspace.studies.photo_is_ready()
+        self.face.show(faces[0].vertices, colours, opacities[0] * (not as_photo))
+        self.other.show(faces[1].vertices, self._skin, opacities[1] * (not as_photo))
+        self._ghost.show(self._sunken, self._ghost_colours, float(display.skin is Skin.OVERLAY and opacity > 0))
+        for index, drawing in enumerate(self.photos):
+            if as_photo and self._photographed[index] is not faces[index]:
+                self._photographed[index], (surface, texture) = faces[index], portrait(anatomy, faces[index])
+                drawing.show(surface.vertices, texture, 1)
+            drawing.actor.SetVisibility(as_photo and opacities[index] > 0)
 
     def _update_blades(self, workspace: Workspace, to_head: np.ndarray) -> None:
         display = workspace.display

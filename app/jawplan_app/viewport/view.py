@@ -9,11 +9,11 @@ from vtkmodules.vtkRenderingCore import vtkLightKit, vtkRenderer
 
 from jawplan.geometry.transforms import transform_points, unit
 from jawplan.orientation import VIEWS
-from jawplan_app.display import Skin
 from jawplan_app.viewport.annotating import annotations
 from jawplan_app.viewport.camera import Camera
 from jawplan_app.viewport.gizmo import Gizmo
 from jawplan_app.viewport.handles import handles_for
+from jawplan_app.viewport.layers import Layers
 from jawplan_app.viewport.overlay import Overlay
 from jawplan_app.viewport.pointer import Drag, Pointer
 from jawplan_app.viewport.scene import Scene
@@ -59,6 +59,7 @@ class View(QWidget):
             lights.AddLightsToRenderer(renderer)
 
         self.camera, self.scene, self._gizmo = Camera(), Scene(self.main, self.beside), Gizmo(self._front)
+        self.layers = Layers(self.scene, self.main, self._front)
         self.pointer = Pointer(workspace, self.camera, self.scene)
         self._drag: Drag | None = None
         self._pressed_at: np.ndarray | None = None
@@ -80,17 +81,19 @@ class View(QWidget):
 
     def refresh(self) -> None:
         workspace = self._workspace
-        split = 0.5 * (workspace.display.skin is Skin.SIDE_BY_SIDE)
+        split = 0.5 * (workspace.display.skin.is_split and workspace.display.exhibit is None)
         for renderer in (self.main, self._front):
             renderer.SetViewport(split, 0, 1, 1)
         self.beside.SetViewport(0, 0, 0.5, 1)
         self.beside.SetDraw(split > 0)
         self.camera.centre, self.camera.height = (
             np.array([self.width() * (1 + split), self.height()]) / 2,
-            self.height(),
+            # In a narrow part of the view it is the width that has to hold the head.
+            min(self.height(), 1.2 * self.width() * (1 - split)),
         )
-        self.camera.apply_to(self.main.GetActiveCamera())
+        self.camera.apply_to(self.main.GetActiveCamera(), self.height())
         self.scene.update(workspace, moving=self._pressed_at is not None and self._travelled)
+        self.layers.update(workspace)
         self._gizmo.draw(handles_for(workspace.case, workspace.display), self.camera, self._highlight)
         self.overlay.notes = annotations(workspace, self.camera, self.scene, self.pointer)
         self.overlay.notes.pointer = self._tip
@@ -142,7 +145,7 @@ class View(QWidget):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         if self._drag is None:
-            at = _pixel(event) if self._workspace.display.skin is not Skin.SIDE_BY_SIDE else self.camera.centre
+            at = _pixel(event) if not self._workspace.display.skin.is_split else self.camera.centre
             self.camera.zoom(1.12 ** (event.angleDelta().y() / 120), at)
             self._tip = None
             self.refresh()
@@ -156,6 +159,8 @@ class View(QWidget):
         turns = {Key.Key_PageUp: eye, Key.Key_PageDown: -eye}
         amount = 1.0 if event.modifiers() & Qt.KeyboardModifier.ShiftModifier else 0.1
         if event.key() == Key.Key_Escape:
+            if self._drag is None:
+                self._workspace.show(tool=None)
             self._release(keep=False)
         elif (direction := (shifts | turns).get(event.key())) is not None:  # type: ignore[call-overload]
             self.pointer.nudge(direction, amount, turning=event.key() in turns)

@@ -5,16 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from jawplan.completion.skin_model import SkinModel
-from jawplan.errors import AnatomyError, JawplanError
+from jawplan.errors import JawplanError
 from jawplan.geometry.patching import patched
 from jawplan.geometry.queries import Locator
 from jawplan.geometry.subdivision import subdivided, without_ripple
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points
-from jawplan.head_model.fit import fit_head
-from jawplan.head_model.model import Head, load_head_model
+from jawplan.head_model.fit import fit_face
+from jawplan.head_model.model import Head
 from jawplan.head_model.projection import project
-from jawplan.preparation.observing import observe
 from jawplan.preparation.skin import outer_skin
 from jawplan_models.laplace_beltrami import Refinement
 from jawplan_models.procrustes import procrustes
@@ -48,7 +47,7 @@ def complete(scan: Surface, model: SkinModel | None = None, sigma: float = 1.0, 
     """`sigma` (mm) and `stiffness` are the paper's σ and λ."""
     if not (0 < sigma < np.inf and 0 < stiffness < np.inf):
         raise JawplanError(f"Sigma and lambda must be above zero, but are {sigma:g} and {stiffness:g}.")
-    head = _fitted(scan)
+    head = fit_face(scan)
     start = head.skin if model is None else _laid_on(model.mean, head)
     model = model or SkinModel.built_in()
     scan = outer_skin(scan, head.skin)
@@ -67,16 +66,9 @@ def complete(scan: Surface, model: SkinModel | None = None, sigma: float = 1.0, 
     return Completion(mean, pasted, result, observed, np.sqrt(posterior.variance) * np.cbrt(np.linalg.det(back)), scan)
 
 
-def _fitted(skin: Surface) -> Head:
-    fit = fit_head(load_head_model(), observe({"skin": skin}, spacing=2.4))
-    if not fit.shows("skin"):
-        raise AnatomyError("does not look like a head", "choose a surface scan that shows the face")
-    return fit.head
-
-
 def _laid_on(mean: Surface, head: Head) -> Surface:
     """Another model's mean, moved as the built-in model has to move to go from it to the patient."""
-    on_mean = _fitted(mean).skin
+    on_mean = fit_face(mean).skin
     pose = procrustes(on_mean.vertices, head.skin.vertices)
     rest = head.skin.vertices - transform_points(pose, on_mean.vertices)
     return mean.with_vertices(transform_points(pose, mean.vertices) + Locator(on_mean).spots(mean.vertices).of(rest))

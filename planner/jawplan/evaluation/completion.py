@@ -44,7 +44,7 @@ def _trials(data: Path, progress: Progress) -> Iterator[tuple[str, Surface, Surf
     for name, title in (("visible-human-male.zip", "Visible Human"), ("vtk-fullhead.nii.gz", "VTK head")):
         progress(0.5, f"Importing {name}")
         anatomy = import_scan(data / "scans" / name).anatomy
-        head, up = anatomy.skin.only(~anatomy.rebuilt_skin[anatomy.skin.faces].any(axis=1)), anatomy.head_frame[:3, 2]
+        head, up = anatomy.measured_skin, anatomy.head_frame[:3, 2]
         for part, mark in (("band through the cheeks", "Or_L"), ("band through the chin", "Pog'")):
             yield (
                 f"{title}, {part}",

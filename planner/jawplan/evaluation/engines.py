@@ -12,12 +12,13 @@ from jawplan.errors import JawplanError
 from jawplan.evaluation.ratios import BANDS, skin_ratios
 from jawplan.evaluation.soundness import bone_through_skin, flipped_faces
 from jawplan.evaluation.table import table
+from jawplan.geometry.queries import Locator
 from jawplan.head_model.building.people import openkbp_heads
 from jawplan.learning.patients import Subject, scanned, synthetic
 from jawplan.learning.surgeries import random_cuts, random_movements
 from jawplan.movement import DIRECTIONS, SHIFTS, TURNS
 from jawplan.plan import RAMI, Plan
-from jawplan.prediction import ENGINES
+from jawplan.prediction import LIVE_ENGINES
 from jawplan.prediction.face import PredictedFace
 from jawplan.prediction.mechanics import POPULATION
 from jawplan.prediction.predictor import Predictor
@@ -86,17 +87,37 @@ def network_report(data: Path, work: Path, progress: Progress) -> str:
     return table(("Heads", "Count", *headings), rows)
 
 
+def engines_report(data: Path, work: Path, progress: Progress) -> str:
+    """All three engines on a few plans, since each face of the paper engine takes seconds."""
+    scores = []
+    for _, subject, predictor in _unseen(data, work, progress, every=3):
+        rng = subject.rng("engines")
+        cuts = Plan(predictor.anatomy).cut("lefort1", "bsso", "chin")
+        plan = random_movements(cuts, rng)
+        reference = predictor.prepare(cuts, "mechanics").predict(plan)
+        lives = (predictor.prepare(cuts, "network"), predictor.by_distance(cuts), predictor.prepare(cuts, "paper"))
+        faces = [*(live.predict(plan) for live in lives), lives[0].predict(cuts)]
+        moving = np.linalg.norm(reference.vertices - reference.before.vertices, axis=1) > MOVING_MM
+        surface = Locator(reference)
+        scores.append(
+            [(errors_where_moving(f, reference).mean(), surface.distance(f.vertices[moving]).mean()) for f in faces]
+        )
+    names = ("network", "Distance weighting", "paper", "No change")
+    rows = [(name, *map(float, row)) for name, row in zip(names, np.mean(scores, axis=0), strict=True)]
+    return table((f"Against mechanics, {len(scores)} heads", "Vertex to vertex (mm)", "To the surface (mm)"), rows)
+
+
 def ratios_report(data: Path, work: Path, progress: Progress) -> str:
     named = {"Built-in": demo_case().anatomy, "Visible Human": _visible_human(data, work).anatomy()}
     columns = {
         f"{name}, {engine}": [skin_ratios(Predictor(anatomy, engine))]
         for name, anatomy in named.items()
-        for engine in ENGINES
+        for engine in LIVE_ENGINES
     }
     for number in range(FRESH_PATIENTS):
         progress(number / FRESH_PATIENTS, f"Fresh patient {number + 1}")
         predictor = Predictor(synthetic(100 + number, left_out=True).anatomy())
-        for engine in ENGINES:
+        for engine in LIVE_ENGINES:
             predictor.engine = engine
             columns.setdefault(f"{FRESH_PATIENTS} fresh, {engine}", []).append(skin_ratios(predictor, all_cuts=True))
 
@@ -156,7 +177,7 @@ def limits_report(data: Path, work: Path, progress: Progress) -> str:
         change = np.concatenate([errors_where_moving(usual.predict(plan), fine.predict(plan)) for plan in plans]).mean()
         faults = [
             (len(flipped_faces(face := predictor.prepare(cuts, engine).predict(plan))), bone_through_skin(face, plan))
-            for engine in ENGINES
+            for engine in LIVE_ENGINES
             for plan in extreme_plans(cuts)
         ]
         rows.append((name, change, len(faults), *np.count_nonzero(faults, axis=0)))

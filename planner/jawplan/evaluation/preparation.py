@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from jawplan.anatomy import Anatomy
+from jawplan.dental.arches import cusps
 from jawplan.errors import JawplanError
 from jawplan.evaluation.table import table
 from jawplan.files.scan import read_scan
@@ -29,8 +30,7 @@ def mandible_gaps(anatomy: Anatomy, label: Path) -> tuple[float, float]:
     image = read_scan(label)
     mask = volume_of(image)
     theirs = mask.holding(mask.values > 0).padded(0).contour(0.5)
-    marks = anatomy.landmarks
-    arch = np.array([marks[name] for name in ("L6_R", "L3_R", "L1", "L3_L", "L6_L")])
+    arch = cusps(anatomy.landmarks, "lower")
     arch = np.r_[[2 * arch[0] - arch[1]], arch, [2 * arch[-1] - arch[-2]]]
     crowns = np.concatenate([np.linspace(a, b, 10) for a, b in zip(arch, arch[1:], strict=False)])
 

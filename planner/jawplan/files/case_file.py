@@ -13,17 +13,19 @@ from jawplan.case import Case
 from jawplan.files.atomic import replacing
 from jawplan.files.mesh import MeshConvention
 from jawplan.files.refusals import MAX_UNPACKED_BYTES, Unusable, reading
-from jawplan.geometry.surface import Surface
+from jawplan.geometry.surface import NO_SURFACE, Surface
 from jawplan.geometry.volume import Volume
 from jawplan.landmarks import NAMES
 from jawplan.movement import Movement
 from jawplan.osteotomy.cuts import Blade, Cut, LoadedSegment, Osteotomy
 from jawplan.plan import Plan
+from jawplan.records import Arch, Audit, Photo, Ruler
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUFFIX = ".jawplan"
 DESCRIPTION = "case.json"
-SURFACES = ("cranium", "mandible", "skin", "envelope", "rebuilt_bone", "teeth")
+SURFACES = ("cranium", "mandible", "skin", "envelope", "rebuilt_bone", "teeth", "roots", "canal")
+Description = dict[str, Any]
 
 
 def is_case(path: Path | str) -> bool:
@@ -40,8 +42,10 @@ def is_case(path: Path | str) -> bool:
 def save_case(case: Case, path: Path | str) -> None:
     anatomy = case.anatomy
     surfaces = {name: getattr(anatomy, name) for name in SURFACES}
+    surfaces |= {f"{jaw}_arch": arch.surface for jaw, arch in anatomy.arches.items()}
+    arrays = {"rebuilt_skin": anatomy.rebuilt_skin}
 
-    def described(cut: Osteotomy) -> dict[str, Any]:
+    def described(cut: Osteotomy) -> Description:
         if isinstance(cut, Cut):
             return asdict(cut)
         key = next((key for key, surface in surfaces.items() if surface is cut.surface), f"segment{len(surfaces)}")
@@ -57,6 +61,9 @@ def save_case(case: Case, path: Path | str) -> None:
         "head_frame": anatomy.head_frame.tolist(),
         "landmarks": {name: point.tolist() for name, point in anatomy.landmarks.items()},
         "estimated": sorted(anatomy.estimated),
+        "arch_residuals": {jaw: arch.residual for jaw, arch in anatomy.arches.items()},
+        "photo_residual": anatomy.photo and anatomy.photo.residual,
+        "rulers": [asdict(ruler) for ruler in case.rulers],
         "current_plan": case.current,
         "plans": [
             {
@@ -64,18 +71,31 @@ def save_case(case: Case, path: Path | str) -> None:
                 "cuts": [described(cut) for cut in plan.cuts],
                 "movements": {name: asdict(movement) for name, movement in plan.movements.items()},
                 "pivots": dict(plan.pivots),
+                "bite_locked": plan.bite_locked,
+                "rami_follow": plan.rami_follow,
+                "notes": plan.notes,
             }
             for plan in case.plans
         ],
+        "audit": None,
     }
-    arrays = {
-        f"{name}.{part}": getattr(surface, part) for name, surface in surfaces.items() for part in ("vertices", "faces")
-    }
-    arrays["rebuilt_skin"] = anatomy.rebuilt_skin
+    if audit := case.audit:
+        surfaces["face_after"] = audit.face
+        description["audit"] = {
+            "plan_name": audit.plan_name,
+            "cuts": [described(cut) for cut in audit.cuts],
+            "planned": {name: matrix.tolist() for name, matrix in audit.planned.items()},
+            "achieved": {name: matrix.tolist() for name, matrix in audit.achieved.items()},
+            "residuals": dict(audit.residuals),
+        }
+    if anatomy.photo is not None:
+        surfaces["photo"], arrays["photo_colours"] = anatomy.photo.surface, anatomy.photo.colours
     if anatomy.skin_colours is not None:
         arrays["skin_colours"] = anatomy.skin_colours
     if case.scan is not None:
         arrays |= {"scan.values": case.scan.values, "scan.mm_from_index": case.scan.mm_from_index}
+    arrays |= {f"{name}.{part}": getattr(surfaces[name], part) for name in surfaces for part in ("vertices", "faces")}
+    description["arrays"] = sorted(arrays)
     with (
         replacing(path) as temporary,
         zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
@@ -96,18 +116,26 @@ def load_case(path: Path | str) -> Case:
             raise Unusable(
                 f"was saved by a newer jawplan (format {description['version']})", "update jawplan to open it"
             )
+        if description["version"] == 1:
+            description = _from_version_1(description, archive.namelist())
         arrays = {}
-        for name in archive.namelist():
-            if name != DESCRIPTION:
-                with archive.open(name) as member:
-                    arrays[name.removesuffix(".npy")] = np.load(member, allow_pickle=False)
-                    # The checksum is compared only at the member's end.
-                    member.read()
+        for name in description["arrays"]:
+            with archive.open(f"{name}.npy") as member:
+                arrays[name] = np.load(member, allow_pickle=False)
+                # The checksum is compared only at the member's end.
+                member.read()
         return _case(description, arrays)
 
 
-def _case(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Case:
-    surfaces = {}
+def _from_version_1(description: Description, members: list[str]) -> Description:
+    plans = [plan | {"bite_locked": False, "rami_follow": False, "notes": []} for plan in description["plans"]]
+    arrays = [name.removesuffix(".npy") for name in members if name != DESCRIPTION]
+    added: Description = {"arch_residuals": {}, "photo_residual": None, "rulers": [], "audit": None}
+    return description | added | {"plans": plans, "arrays": arrays}
+
+
+def _case(description: Description, arrays: dict[str, np.ndarray]) -> Case:
+    surfaces = {"roots": NO_SURFACE, "canal": NO_SURFACE}
     for name in (key.removesuffix(".faces") for key in arrays if key.endswith(".faces")):
         surface = surfaces[name] = Surface(arrays[f"{name}.vertices"], arrays[f"{name}.faces"])
         if not (
@@ -115,6 +143,7 @@ def _case(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Case:
             and np.all((surface.faces >= 0) & (surface.faces < len(surface.vertices)))
         ):
             raise ValueError(name)
+    photo = description["photo_residual"]
     anatomy = Anatomy(
         **{name: surfaces[name] for name in SURFACES},
         rebuilt_skin=arrays["rebuilt_skin"].reshape(len(surfaces["skin"].vertices)),
@@ -122,6 +151,8 @@ def _case(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Case:
         head_frame=np.array(description["head_frame"], float).reshape(4, 4),
         estimated=frozenset(description["estimated"]),
         skin_colours=arrays.get("skin_colours"),
+        arches={jaw: Arch(surfaces[f"{jaw}_arch"], miss) for jaw, miss in description["arch_residuals"].items()},
+        photo=None if photo is None else Photo(surfaces["photo"], arrays["photo_colours"], photo),
     )
     plans = tuple(_plan(anatomy, plan, surfaces) for plan in description["plans"])
     has_scan = "scan.values" in arrays or "scan.mm_from_index" in arrays
@@ -133,21 +164,31 @@ def _case(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Case:
         MeshConvention(**description["convention"]),
         Volume(arrays["scan.values"], arrays["scan.mm_from_index"]) if has_scan else None,
         description["bone_level"],
+        tuple(Ruler(tuple(map(tuple, ruler["points"])), tuple(ruler["on"])) for ruler in description["rulers"]),
+        description["audit"] and _audit(description["audit"], surfaces),
     )
 
 
-def _plan(anatomy: Anatomy, plan: dict[str, Any], surfaces: dict[str, Surface]) -> Plan:
-    def blades(stored: list[dict[str, Any]]) -> tuple[Blade, ...]:
-        return tuple(
-            Blade(b["name"], *(tuple(b[key]) for key in ("origin", "normal", "across", "size"))) for b in stored
-        )
+def _cuts(stored: list[Description], surfaces: dict[str, Surface]) -> tuple[Osteotomy, ...]:
+    def blades(each: list[Description]) -> tuple[Blade, ...]:
+        return tuple(Blade(b["name"], *(tuple(b[key]) for key in ("origin", "normal", "across", "size"))) for b in each)
 
-    cuts = tuple(
+    return tuple(
         LoadedSegment(cut["segment"], cut["source"], surfaces[cut["surface"]])
         if cut["kind"] == "loaded"
-        else Cut(cut["kind"], cut["segment"], cut["source"], blades(cut["blades"]), blades(cut["limits"]))
-        for cut in plan["cuts"]
+        else Cut(cut["kind"], cut["segment"], cut["source"], blades(cut["blades"]), blades(cut["limits"]), cut.get("rest", ""))
+        for cut in stored
     )
+
+
+def _plan(anatomy: Anatomy, plan: Description, surfaces: dict[str, Surface]) -> Plan:
     movements = {name: Movement(**words) for name, words in plan["movements"].items()}
     pivots = {name: pivot if isinstance(pivot, str) else tuple(pivot) for name, pivot in plan["pivots"].items()}
-    return Plan(anatomy, cuts, movements, pivots, plan["name"])
+    cuts, notes = _cuts(plan["cuts"], surfaces), tuple(plan["notes"])
+    return Plan(anatomy, cuts, movements, pivots, plan["name"], plan["bite_locked"], plan["rami_follow"], notes)
+
+
+def _audit(audit: Description, surfaces: dict[str, Surface]) -> Audit:
+    planned, achieved = ({name: np.array(rows) for name, rows in audit[key].items()} for key in ("planned", "achieved"))
+    cuts = _cuts(audit["cuts"], surfaces)
+    return Audit(audit["plan_name"], cuts, planned, achieved, audit["residuals"], surfaces["face_after"])

@@ -11,18 +11,23 @@ import numpy as np
 from jawplan.case import Case
 from jawplan.cephalometry import MEASURES, measure
 from jawplan.colours import deviation_colours, fitting_scale, skin_colours
+from jawplan.dental.splints import STAGES, Splint
 from jawplan.errors import FileError
+from jawplan.estimation.estimate import Estimate
 from jawplan.files.atomic import replacing
-from jawplan.files.mesh import write_mesh
+from jawplan.files.mesh import MeshConvention, write_mesh
+from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points, unit
-from jawplan.outcome import landmarks_after, plan_warnings
-from jawplan.pictures import write_overview
+from jawplan.outcome import cut_warnings, landmarks_after, plan_warnings
+from jawplan.photo import portrait
 from jawplan.prediction import DISCLAIMER
 from jawplan.prediction.face import PredictedFace
 from jawplan.progress import Progress, silent
+from jawplan.reports.pictures import write_overview
 
 SUMMARY = "summary.json"
 FIXED_FILES = ("face_before.ply", "face_predicted.ply", "overview.png")
+PHOTO, ESTIMATE = "photo_predicted.ply", "estimated.ply"
 WINDOWS_DEVICES = re.compile(r"(?i)con|prn|aux|nul|(com|lpt)\d")
 
 
@@ -32,8 +37,8 @@ def export(
     """Writes the current plan and its `face` into `folder`. Only an earlier export there is ever replaced."""
     folder, plan, anatomy = Path(folder), case.plan, case.anatomy
     files = _segment_files(plan.segments)
-    earlier = _earlier_export(folder)
-    for name in {*files.values(), *FIXED_FILES, SUMMARY} - earlier:
+    earlier, names = _earlier_export(folder), {*files.values(), *FIXED_FILES, *[PHOTO] * (anatomy.photo is not None)}
+    for name in {*names, SUMMARY} - earlier:
         if (folder / name).exists():
             raise FileError(
                 folder / name, "is already in that folder and is not from an export", "choose another folder"
@@ -42,9 +47,9 @@ def export(
     # Listing the files first lets the next export replace this one even if it is interrupted.
     _write_json(
         folder / SUMMARY,
-        {"program": "jawplan", "incomplete": True, "files": sorted({*earlier, *files.values(), *FIXED_FILES})},
+        {"program": "jawplan", "incomplete": True, "files": sorted(earlier | names)},
     )
-    for stale in earlier - {*files.values(), *FIXED_FILES, SUMMARY}:
+    for stale in earlier - {*names, SUMMARY}:
         (folder / stale).unlink(missing_ok=True)
     estimated = {"estimated": anatomy.rebuilt_face}
     heat = deviation_colours(face.deviation, fitting_scale(face.deviation))
@@ -52,10 +57,49 @@ def export(
     write_mesh(
         folder / "face_predicted.ply", face, case.convention, {"colour": heat, "deviation": face.deviation, **estimated}
     )
+    if anatomy.photo is not None:
+        photo, texture = portrait(anatomy, face)
+        write_mesh(folder / PHOTO, photo, case.convention, {"colour": texture})
     for name, piece in plan.planned_pieces().items():
         write_mesh(folder / files[name], piece, case.convention)
     write_overview(folder / "overview.png", plan, face)
-    _write_json(folder / SUMMARY, summary(case, face, warnings) | {"files": sorted([*files.values(), *FIXED_FILES])})
+    _write_json(folder / SUMMARY, summary(case, face, warnings) | {"files": sorted(names)})
+
+
+def export_estimate(case: Case, estimate: Estimate, folder: Path | str) -> Path:
+    """Every vertex is marked as estimated, and coloured by its deviation where there is one."""
+    values = {"colour": estimate.colours(), "estimated": np.ones(len(estimate.vertices), bool)}
+    values |= {} if estimate.deviation is None else {"deviation": np.nan_to_num(estimate.deviation)}
+    return _write_own_mesh(Path(folder) / ESTIMATE, estimate, case.convention, values)
+
+
+def export_splints(case: Case, splints: Sequence[Splint], folder: Path | str) -> None:
+    """Each with the teeth as they stand in it. They are in millimetres whatever the data's unit, as printers assume."""
+    convention, made = MeshConvention(case.convention.space), {splint.stage: splint for splint in splints}
+    for stage in STAGES:
+        for ending, part in (("", None), ("_upper_teeth", "upper"), ("_lower_teeth", "lower")):
+            path = Path(folder) / f"splint_{stage}{ending}.stl"
+            if stage in made:
+                _write_own_mesh(path, getattr(made[stage], part) if part else made[stage], convention)
+            elif _is_ours(path):
+                # A splint left from an earlier plan could be printed by mistake.
+                path.unlink()
+
+
+def _is_ours(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return b"jawplan SPACE=" in file.read(200)
+
+
+def _write_own_mesh(
+    path: Path, surface: Surface, convention: MeshConvention, values: dict[str, np.ndarray] | None = None
+) -> Path:
+    if path.exists() and not _is_ours(path):
+        raise FileError(path, "is already in that folder and is not from an export", "choose another folder")
+    write_mesh(path, surface, convention, values)
+    return path
 
 
 def summary(case: Case, face: PredictedFace, warnings: Sequence[str] = ()) -> dict[str, Any]:
@@ -77,7 +121,7 @@ def summary(case: Case, face: PredictedFace, warnings: Sequence[str] = ()) -> di
             name: {"matrix": (to_file @ plan.matrices[name] @ from_file).tolist(), "file": files[name]}
             for name in plan.segments
         },
-        "movements": {name: str(movement) for name, movement in plan.movements.items()},
+        "movements": {name: str(movement) for name, movement in plan.moved.items()},
         "landmarks": {
             name: {
                 "before": transform_points(to_file, point).tolist(),
@@ -91,7 +135,7 @@ def summary(case: Case, face: PredictedFace, warnings: Sequence[str] = ()) -> di
             for name, kind in MEASURES.items()
         },
         "estimated": sorted(anatomy.estimated & {"cranium", "mandible", "face"}),
-        "warnings": [*case.notes, *plan_warnings(plan), *warnings],
+        "warnings": [*case.notes, *plan_warnings(plan), *cut_warnings(plan), *warnings],
         "disclaimer": DISCLAIMER,
     }
 
@@ -113,7 +157,9 @@ def _earlier_export(folder: Path) -> set[str]:
         names = {SUMMARY, *earlier["files"]} if earlier["program"] == "jawplan" else set()
     except (OSError, ValueError, KeyError, TypeError):
         return set()
-    return {name for name in names if name in (SUMMARY, *FIXED_FILES) or re.fullmatch(r"[\w -]+\.stl", str(name))}
+    return {
+        name for name in names if name in (SUMMARY, PHOTO, *FIXED_FILES) or re.fullmatch(r"[\w -]+\.stl", str(name))
+    }
 
 
 def _write_json(path: Path, content: dict[str, Any]) -> None:

@@ -63,10 +63,10 @@ def is_mesh(path: Path | str) -> bool:
     return Path(path).suffix.lower() in FORMATS and not Path(path).is_dir()
 
 
-def read_mesh(path: Path | str, convention: MeshConvention | None = None) -> Surface:
+def read_mesh(path: Path | str, convention: MeshConvention | None = None, role: str = "head") -> Surface:
     """The mesh in LPS millimetres. `SPACE=` in its header overrules `convention`; without one, size tells the unit."""
     file = _read(Path(path))
-    convention = convention or MeshConvention("LPS", _own_unit(file, "head"))
+    convention = convention or MeshConvention("LPS", _own_unit(file, role))
     return file.surface.transformed(
         MeshConvention(file.space or convention.space, convention.mm_per_unit).lps_from_file
     )

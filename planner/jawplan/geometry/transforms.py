@@ -22,7 +22,8 @@ def about(pivot: np.ndarray, rotation: np.ndarray) -> np.ndarray:
 
 def rotation(axis: ArrayLike, degrees: float) -> np.ndarray:
     """3 x 3, right-handed about a unit axis."""
-    cross, angle = np.cross(np.eye(3), np.asarray(axis)), np.radians(degrees)
+    (x, y, z), angle = np.asarray(axis), np.radians(degrees)
+    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
     return np.eye(3) + np.sin(angle) * cross + (1 - np.cos(angle)) * cross @ cross
 
 

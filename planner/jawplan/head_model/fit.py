@@ -6,17 +6,20 @@ import numpy as np
 from scipy.linalg import solve
 from scipy.spatial.transform import Rotation
 
-from jawplan.geometry.samples import Samples
+from jawplan.errors import AnatomyError
+from jawplan.geometry.matching import Matcher, Observation, trust
+from jawplan.geometry.samples import Samples, outer_samples
+from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import affine, transform_points, unit
 from jawplan.head_model.locate import candidates, locate
-from jawplan.head_model.matching import Matcher, Observation, trust
-from jawplan.head_model.model import CHANNELS, Head, HeadModel, Part
+from jawplan.head_model.model import CHANNELS, Head, HeadModel, Part, load_head_model
 from jawplan_models.sampling import farthest_points
 from jawplan_models.shape_model import ShapeModel, smooth_modes
 
 SKIN_PROBES = 2200
 MATCHED_MM = 5.0
-LEAST_SHARE, SURE_SHARE = 0.45, 0.93
+LEAST_SHARE, CONFIRMED_SHARE, SURE_SHARE = 0.45, 0.7, 0.93
+SAME_FIT_MM = 8.0
 LEAST_RELIEF_MM = 1.2
 """How far nose and lips stand out of a smooth dome."""
 MOST_SAMPLES = 60_000
@@ -114,12 +117,30 @@ def fit_head(
     model: HeadModel, seen: Observation, place: tuple[np.ndarray, float] | None = None, free_form: bool = True
 ) -> Fit:
     """The model's modes take up the head's build; `free_form` lets each jaw then go beyond what the model has seen."""
-    fit = _fit_from(model, seen, *(place or locate(model, seen)), free_form)
-    if set(seen) == {"skin"} and fit.explained.get("skin", 0) < SURE_SHARE:
-        # Smooth skin also lies fairly well on the model upside down, and only the full fit tells the two apart.
-        others = (_fit_from(model, seen, pose, youth, free_form) for _, pose, youth in candidates(model, seen))
-        return max(fit, *others, key=lambda each: each.explained.get("skin", 0))
-    return fit
+    if place is None and set(seen) == {"skin"}:
+        return _best_of_skin(model, seen)
+    return _fit_from(model, seen, *(place or locate(model, seen)), free_form)
+
+
+def fit_face(skin: Surface) -> Head:
+    """The built-in model on a surface scan in any pose."""
+    samples = outer_samples(skin, 2.4, MOST_SAMPLES)
+    if len(samples) < 300 or not (fit := _best_of_skin(load_head_model(), {"skin": samples})).shows("skin"):
+        raise AnatomyError("does not look like a head", "choose a surface scan that shows the face")
+    return fit.head
+
+
+def _best_of_skin(model: HeadModel, seen: Observation) -> Fit:
+    """Smooth skin also lies fairly well on the model upside down, and only the full fit tells the two apart."""
+    fits: list[Fit] = []
+    for _, pose, youth in candidates(model, seen):
+        fits.append(_fit_from(model, seen, pose, youth, free_form=False))
+        best = max(fits, key=lambda fit: fit.explained.get("skin", 0))
+        alike = [np.linalg.norm(fit.head.points - best.head.points, axis=1).mean() < SAME_FIT_MM for fit in fits]
+        share = best.explained.get("skin", 0)
+        if share > SURE_SHARE or (share > CONFIRMED_SHARE and sum(alike) > 1):
+            break
+    return best
 
 
 def _fit_from(model: HeadModel, seen: Observation, pose: np.ndarray, youth: float, free_form: bool) -> Fit:

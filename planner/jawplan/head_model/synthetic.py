@@ -11,7 +11,7 @@ from jawplan.anatomy import Anatomy
 from jawplan.geometry.queries import Locator
 from jawplan.geometry.subdivision import subdivided
 from jawplan.geometry.surface import Surface
-from jawplan.geometry.transforms import smoothstep
+from jawplan.geometry.transforms import smoothstep, unit
 from jawplan.head_model.model import Head, HeadModel, Part
 from jawplan.lips import Lips
 from jawplan.orientation import frankfort_frame
@@ -30,6 +30,10 @@ class Deformity:
     chin: float = 0.0
     long_face: float = 0.0
     chin_left: float = 0.0
+    wide_maxilla: float = 0.0
+    """On each side, at the teeth."""
+    open_bite: float = 0.0
+    """At the first molars."""
 
     @staticmethod
     def random(rng: np.random.Generator) -> "Deformity":
@@ -43,7 +47,7 @@ def draw_head(model: HeadModel, rng: np.random.Generator, deformity: Deformity, 
     """`spread` scales the draw: the model's full range takes in old and toothless heads."""
     points = model.shape.instance(spread * rng.standard_normal(len(model.shape.modes)).clip(-2.2, 2.2))
     head = Head(model, (points + _growth(model, deformity)) * (1 + spread * rng.normal(0, 0.05)))
-    return _covered(_biting(head))
+    return _covered(_biting(head, deformity.open_bite))
 
 
 def _growth(model: HeadModel, deformity: Deformity) -> np.ndarray:
@@ -61,15 +65,29 @@ def _growth(model: HeadModel, deformity: Deformity) -> np.ndarray:
     chin = smoothstep(z, marks["B"][2] + 6, marks["Pog"][2]) * smoothstep(y, marks["L6_L"][1] + 20, marks["Pog"][1] + 5)
     forward = deformity.maxilla * upper * midface + lower * (deformity.mandible * from_joint + deformity.chin * chin)
     low_down = smoothstep(z, marks["Co_L"][2], marks["Me"][2])
-    return np.c_[deformity.chin_left * lower * from_joint * low_down, -forward, -deformity.long_face * lower * chin]
+    widened = ~is_skin * upper * smoothstep(z, marks["Or_L"][2], marks["A"][2] - 8) * from_joint
+    widened *= np.sign(x) * smoothstep(np.abs(x), 5, 22)
+    left = deformity.chin_left * lower * from_joint * low_down + deformity.wide_maxilla * widened
+    return np.c_[left, -forward, -deformity.long_face * lower * chin]
 
 
-def _biting(head: Head) -> Head:
-    """The mouth opened or closed until the molars meet."""
+def fattened(head: Head, cheeks_mm: float, lips_mm: float) -> Head:
+    """Thicker soft tissue over the cheeks and under the jaw, and over lips and chin."""
+    marks, (x, y, z) = head.model.landmarks, head.model.skin.vertices.T
+    lower_face = smoothstep(z, marks["Or_L"][2] + 10, marks["Sn"][2] - 10) * smoothstep(y, 45, -15)
+    aside = np.maximum(smoothstep(np.abs(x), 20, 58), smoothstep(y, marks["Me'"][1] + 5, marks["Me'"][1] + 35))
+    # Outwards from the middle of the jaws, since along the normals the lips would swell into each other.
+    outward = unit((head.model.skin.vertices - (0, -35, -35)) * (1, 1, 0.5))
+    depth = lower_face * (aside * cheeks_mm + (1 - aside) * lips_mm)
+    return head.with_skin(head.skin.vertices + depth[:, None] * outward)
+
+
+def _biting(head: Head, room: float) -> Head:
+    """The mouth opened or closed until the molars' landmarks are `room` mm further apart than usual."""
     marks = head.landmarks
     gap = np.mean([marks[f"U6{side}"][2] - marks[f"L6{side}"][2] for side in ("_L", "_R")])
     usual = head.model.landmarks["U6_L"][2] - head.model.landmarks["L6_L"][2]
-    angle = (usual - gap) / (marks["Co_L"][1] - marks["L6_L"][1])
+    angle = (usual + room - gap) / (marks["Co_L"][1] - marks["L6_L"][1])
     bone_only = (head.model.parts != Part.SKIN)[:, None]
     return Head(head.model, head.points + angle * head.model.opening_modes[0] * bone_only)
 

@@ -4,22 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
+from jawplan.audit import audited_plans
 from jawplan.case import Case
-from jawplan.errors import AnatomyError, FileError
+from jawplan.errors import FileError
 from jawplan.files.case_file import SUFFIX, load_case
-from jawplan.files.mesh import is_mesh, read_meshes
-from jawplan.geometry.registration import register
-from jawplan.geometry.samples import scatter
+from jawplan.files.mesh import is_mesh
 from jawplan.geometry.surface import Surface
-from jawplan.geometry.transforms import transform_points
-from jawplan.head_model.fit import fit_head
-from jawplan.head_model.model import Head, load_head_model
-from jawplan.preparation.observing import observe
-from jawplan_models.procrustes import procrustes
-
-LARGEST_RESIDUAL_MM = 1.5
+from jawplan.other_face import read_other_face
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +22,15 @@ class Outcome:
 
 
 def read_outcomes(folder: Path) -> Iterator[Outcome]:
-    """Each NAME.jawplan with its NAME.after mesh, which may be in any pose."""
+    """Each audited case, and each other NAME.jawplan with its NAME.after mesh, which may be in any pose."""
     cases = sorted(folder.glob(f"[!.]*{SUFFIX}"))
     if not cases:
         raise FileError(folder, "holds no cases", f"put each NAME{SUFFIX} in it with NAME.after.ply")
     for path in cases:
+        case = load_case(path)
+        if case.audit is not None and len(case.audit.face.faces):
+            yield Outcome(path.stem, case.with_plan(audited_plans(case)[1]), case.audit.face)
+            continue
         meshes = [
             mesh
             for mesh in folder.iterdir()
@@ -43,34 +38,10 @@ def read_outcomes(folder: Path) -> Iterator[Outcome]:
         ]
         if len(meshes) != 1:
             raise FileError(
-                path, f"has {len(meshes)} scans of the face after surgery", f"put one {path.stem}.after.ply beside it"
+                path,
+                f"has {len(meshes)} scans of the face after surgery",
+                f"audit it, or put one {path.stem}.after.ply beside it",
             )
-        case = load_case(path)
         if not case.plan.movements:
             raise FileError(path, "has a plan that moves nothing", "save it with the surgery that was done")
-        try:
-            yield Outcome(path.stem, case, laid_on(read_meshes({"face": meshes[0]})[0]["face"], case))
-        except AnatomyError as error:
-            raise FileError(meshes[0], error.cause, error.remedy) from None
-
-
-def laid_on(after: Surface, case: Case) -> Surface:
-    """Registered on the forehead and round the eyes, which surgery leaves alone."""
-    anatomy = case.anatomy
-    fitted: Head = fit_head(load_head_model(), observe({"skin": after}, spacing=2.4)).head
-    to_head = np.linalg.inv(anatomy.head_frame)
-    brow = transform_points(to_head, anatomy.landmarks["G"])
-
-    def unoperated(points: np.ndarray) -> np.ndarray:
-        _, y, z = transform_points(to_head, points).T
-        return (z > 14) & (z < brow[2] + 35) & (y < brow[1] + 75)
-
-    upper = unoperated(anatomy.envelope.vertices)
-    start = procrustes(anatomy.envelope.vertices[upper], fitted.skin.vertices[upper], scale=False)
-    points = scatter(anatomy.skin.only(~anatomy.rebuilt_skin[anatomy.skin.faces].any(axis=1)), 2).points
-    matrix, residual = register(points[unoperated(points)], after, start)
-    if not residual < LARGEST_RESIDUAL_MM:
-        raise AnatomyError(
-            f"misses its case's forehead by {residual:.1f} mm", "check that it is the same patient, brow included"
-        )
-    return after.transformed(np.linalg.inv(matrix))
+        yield Outcome(path.stem, case, read_other_face(meshes[0], case.anatomy))

@@ -12,11 +12,14 @@ from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points, unit
 
 Vector = tuple[float, float, float]
-Kind = Literal["lefort1", "bsso", "chin", "plane"]
+Kind = Literal["lefort1", "bsso", "chin", "segmental", "plane"]
 TITLES = {
     "cranium": "Cranium",
     "jaws": "Both jaws",
     "maxilla": "Maxilla",
+    "maxilla_front": "Front of maxilla",
+    "maxilla_left": "Left maxilla",
+    "maxilla_right": "Right maxilla",
     "mandible": "Mandible",
     "chin": "Chin",
     "ramus_left": "Left ramus",
@@ -72,6 +75,8 @@ class Cut:
     blades: tuple[Blade, ...]
     limits: tuple[Blade, ...] = ()
     """Planes that keep the saw from bone further on, such as the other ramus."""
+    rest: str = ""
+    """A new name for what is left of `source`, which from then on only carries its pieces."""
 
     def with_blade(self, blade: Blade) -> Cut:
         return replace(self, blades=tuple(blade if old.name == blade.name else old for old in self.blades))
@@ -84,6 +89,7 @@ class LoadedSegment:
     segment: str
     source: str
     surface: Surface
+    rest = ""
 
 
 Osteotomy = Cut | LoadedSegment

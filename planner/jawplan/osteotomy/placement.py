@@ -13,11 +13,19 @@ from jawplan.landmarks import SIDES
 from jawplan.orientation import frankfort_frame
 from jawplan.osteotomy.cuts import Blade, Cut
 
-OPERATIONS = {"lefort1": ("maxilla",), "bsso": ("ramus_left", "ramus_right"), "chin": ("chin",)}
+OPERATIONS = {
+    "lefort1": ("maxilla",),
+    "lefort1_two_piece": ("maxilla", "maxilla_left"),
+    "lefort1_three_piece": ("maxilla", "maxilla_front", "maxilla_left"),
+    "bsso": ("ramus_left", "ramus_right"),
+    "chin": ("chin",),
+}
 """The segments that each frees."""
 ABOVE_PALATE_MM = 4.5
 CANINE_WITH_MARGIN_MM = 28.0
 MOLAR_WITH_MARGIN_MM = 23.0
+ROOT_MARGIN_MM, MOST_SLIDE_MM = 2.5, 6.0
+HALF_CANINE_MM = 4.0
 OUTER_PLATE_MM = 3.2
 BEHIND_NERVE_ENTRY_MM = 11.0
 """From the back edge of the ramus to where the split ends."""
@@ -26,10 +34,14 @@ CHIN_TO_JOINT_DEGREES = (31, 50)
 LEFT, BACK, UP = np.eye(3)
 
 
-@lru_cache(maxsize=6)
+@lru_cache(maxsize=10)
 def propose(anatomy: Anatomy, operation: str) -> tuple[Cut, ...]:
     if operation == "lefort1":
         return (_lefort1(anatomy),)
+    if operation == "lefort1_two_piece":
+        return _lefort1(anatomy), _palatal_split(anatomy)
+    if operation == "lefort1_three_piece":
+        return _lefort1(anatomy), _behind_canines(anatomy), _palatal_split(anatomy)
     if operation == "bsso":
         return _sagittal_splits(anatomy)
     if operation == "chin":
@@ -46,6 +58,12 @@ def _placed(frame: np.ndarray, *blades: Blade) -> tuple[Blade, ...]:
     return tuple(blade.transformed(frame) for blade in blades)
 
 
+def _clear_of(blade: Blade, points: np.ndarray, way: int) -> Blade:
+    """Slid along its normal, as `way` says, until known roots and canals are left behind with a margin."""
+    needed = np.max(way * (points - blade.origin) @ blade.normal + ROOT_MARGIN_MM, initial=0)
+    return blade.transformed(affine(np.eye(3), way * min(needed, MOST_SLIDE_MM) * np.array(blade.normal)))
+
+
 def _lefort1(anatomy: Anatomy) -> Cut:
     """Through the nose above the palate and the root tips, back to the pterygoid plates."""
     frame = frankfort_frame(anatomy.landmarks)
@@ -57,9 +75,34 @@ def _lefort1(anatomy: Anatomy) -> Cut:
     half_arch = (marks["U6_L"][0] - marks["U6_R"][0]) / 2
     down = np.cross(back - front, LEFT)
     main = Blade.at("level", (front + back) / 2, down, LEFT, (half_arch, np.linalg.norm(back - front) / 2 + 8))
+    main = _clear_of(main, transform_points(np.linalg.inv(frame), anatomy.roots.vertices), -1)
     rear = Blade.at("pterygoid", marks["PNS"] + (0, 3.5, -6), -BACK, LEFT, (half_arch + 4, 14))
     sides = [Blade.at("side", front + sign * (half_arch + 15) * LEFT, -sign * LEFT, UP, (0, 0)) for sign in (1, -1)]
     return Cut("lefort1", "maxilla", "cranium", _placed(frame, main, rear), _placed(frame, *sides))
+
+
+def _palatal_split(anatomy: Anatomy) -> Cut:
+    """Between the central incisors, and back along the palate."""
+    frame = frankfort_frame(anatomy.landmarks)
+    marks = _in_frame(anatomy, frame)
+    along = marks["PNS"] - marks["U1"]
+    blade = Blade.at("midline", marks["U1"] + along / 2, np.cross(along, UP), BACK, (34, 22))
+    return Cut("segmental", "maxilla_left", "maxilla", _placed(frame, blade), rest="maxilla_right")
+
+
+def _behind_canines(anatomy: Anatomy) -> Cut:
+    """On each side between canine and premolar, meeting in the palate behind the incisive foramen."""
+    frame = frankfort_frame(anatomy.landmarks)
+    marks, blades = _in_frame(anatomy, frame), []
+    between = {
+        side: marks["U3" + end] + HALF_CANINE_MM * unit(marks["U6" + end] - marks["U3" + end])
+        for side, end in SIDES.items()
+    }
+    apex = (between["left"] + between["right"]) / 2 + 7 * BACK
+    for side, sign in (("left", 1), ("right", -1)):
+        outward, origin = between[side] - apex, (between[side] + apex) / 2 + 14 * UP
+        blades.append(Blade.at(f"behind the {side} canine", origin, sign * np.cross(outward, UP), UP, (20, 16)))
+    return Cut("segmental", "maxilla_front", "maxilla", _placed(frame, *blades))
 
 
 def _mandible_frame(anatomy: Anatomy) -> np.ndarray:
@@ -144,5 +187,8 @@ def _genioplasty(anatomy: Anatomy) -> Cut:
     back[2] = min(back[2], front[2] + 2)
     across = exits[0] - exits[1]
     blade = Blade.at("level", (front + back) / 2, np.cross(back - front, across), across, (30, 21))
+    blade = _clear_of(
+        blade, transform_points(np.linalg.inv(frame), np.r_[anatomy.roots.vertices, anatomy.canal.vertices]), 1
+    )
     limit = Blade.at("back", front + 42 * BACK, -BACK, UP, (0, 0))
     return Cut("chin", "chin", "mandible", _placed(frame, blade), _placed(frame, limit))

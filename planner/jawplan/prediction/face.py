@@ -1,6 +1,6 @@
 """A predicted face."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,3 +17,8 @@ class PredictedFace(Surface):
     engine: str
     deviation: np.ndarray
     """Millimetres that each vertex has moved along the present skin's normal: positive where the face comes out."""
+
+    def partly(self, share: float) -> "PredictedFace":
+        """That share of the way from the present face. Its landmarks stay those of the whole plan."""
+        vertices = self.before.vertices + share * (self.vertices - self.before.vertices)
+        return replace(self, vertices=vertices, deviation=share * self.deviation)

@@ -1,6 +1,6 @@
 """The `network` engine: P2P-Conv on Poisson-disk subsets of this patient's skin and bone."""
 
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -20,11 +20,15 @@ BONE_POINTS = 4096 - SKIN_POINTS
 WEIGHING_POINTS = 2400
 
 
-@cache
 def load_network(path: Path, device: torch.device) -> P2PConv:
-    network = net.new_network()
     with reading(path, "a jawplan network"):
-        load_weights(network, path)
+        return _loaded(path, path.stat().st_mtime_ns, device)
+
+
+@lru_cache(maxsize=3)
+def _loaded(path: Path, _written: int, device: torch.device) -> P2PConv:
+    network = net.new_network()
+    load_weights(network, path)
     return network.to(device).eval()
 
 

@@ -14,7 +14,7 @@ import torch
 
 from jawplan.anatomy import Anatomy
 from jawplan.errors import PlanError
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import Locator, Spots
 from jawplan.geometry.transforms import transform_points
 from jawplan.landmarks import on_skin
 from jawplan.plan import Plan
@@ -23,13 +23,14 @@ from jawplan.prediction.contact import BoneContact, LipContact
 from jawplan.prediction.face import PredictedFace
 from jawplan.prediction.mechanics import POPULATION, Material, mechanical_response
 from jawplan.prediction.network import Clouds, load_network
+from jawplan.prediction.paper import PaperResponse
 from jawplan.prediction.response import Carrier, Response
 from jawplan.prediction.tissue import Grip, Tissue
 from jawplan.prediction.uncertainty import KINDS, TissueSpread
 from jawplan.prediction.untangling import Untangler
 from jawplan.progress import Progress, portion, silent
 from jawplan_models.device import run_with_fallback
-from jawplan_resources import RESPONSE_WEIGHTS
+from jawplan_resources import RESPONSE_WEIGHTS, TRANSLATOR_WEIGHTS
 
 if TYPE_CHECKING:
     from jawplan.case import Case
@@ -65,10 +66,10 @@ class Patient:
 
 @dataclass(frozen=True, eq=False)
 class LiveFace:
-    """One engine's response to one set of cuts. Making a face from it takes milliseconds."""
+    """One engine's response to one set of cuts. A face takes milliseconds, or seconds with `paper`."""
 
     patient: Patient
-    response: Response
+    response: Response | PaperResponse
     probe_carriers: dict[str, np.ndarray]
     engine: str
     warnings: tuple[str, ...]
@@ -76,10 +77,7 @@ class LiveFace:
     def predict(self, plan: Plan) -> PredictedFace:
         patient = self.patient
         tissue, before, movable = patient.tissue, patient.anatomy.face, patient.carrier.movable
-        motions = {
-            name: (tissue.from_scan @ (plan.matrices[name] - np.eye(4)) @ tissue.frame)[:3]
-            for name in self.response.segments
-        }
+        motions = self._motions(plan)
         displacement = self.response.displacement(motions)
         patient.bone.apply(displacement, motions, self.probe_carriers)
         patient.lips.apply(displacement)
@@ -93,18 +91,44 @@ class LiveFace:
         named = dict(zip(patient.landmark_names, landmarks, strict=True))
         return PredictedFace(vertices, before.faces, before, named, self.engine, deviation)
 
+    def linear_at(self, spots: Spots) -> Callable[[Plan], np.ndarray]:
+        """From a plan to how far a few spots of the face move before the contact step, far faster than `predict`."""
+        if not isinstance(self.response, Response):
+            raise PlanError("The paper engine has no response to plan from; choose another engine.")
+        movable, segments = self.patient.carrier.movable, self.response.segments
+        rows = np.searchsorted(movable, spots.corners).clip(max=len(movable) - 1)
+        by_vertex = self.response.matrices.reshape(12 * len(segments), -1, 3)[:, rows]
+        mixed = np.einsum("mncd,nc->mnd", by_vertex, spots.weights * (movable[rows] == spots.corners))
+        matrix = (mixed @ self.patient.tissue.frame[:3, :3].T).reshape(len(mixed), -1)
+        return lambda plan: (np.ravel(list(self._motions(plan).values())) @ matrix).reshape(-1, 3)
+
+    def _motions(self, plan: Plan) -> dict[str, np.ndarray]:
+        tissue = self.patient.tissue
+        return {
+            name: (tissue.from_scan @ (plan.matrices[name] - np.eye(4)) @ tissue.frame)[:3]
+            for name in self.response.segments
+        }
+
 
 class Predictor:
     """Predicts faces for one case, and keeps each response while the cuts stay the same.
 
     With no `engine`, the network is used unless the anatomy or cuts are unlike those it was trained on.
+    `weights` are the surgical network's, and `estimator` those behind the `paper` engine.
     """
 
-    def __init__(self, case: Case | Anatomy, engine: str | None = None, weights: Path | str = RESPONSE_WEIGHTS) -> None:
+    def __init__(
+        self,
+        case: Case | Anatomy,
+        engine: str | None = None,
+        weights: Path | str = RESPONSE_WEIGHTS,
+        estimator: Path | str = TRANSLATOR_WEIGHTS,
+    ) -> None:
         if engine not in (None, *ENGINES):
             raise PlanError(f'There is no engine called "{engine}"; choose from {", ".join(ENGINES)}.')
         self.anatomy = case if isinstance(case, Anatomy) else case.anatomy
         self.engine, self._weights = engine, Path(weights)
+        self._estimator = Path(estimator)
         self._live: dict[tuple, LiveFace] = {}
         self._patient: Patient | None = None
         self._lock = RLock()
@@ -162,18 +186,28 @@ class Predictor:
     def _by_engine(self, plan: Plan, engine: str, progress: Progress) -> LiveFace:
         if engine == "mechanics":
             return self.with_material(plan, POPULATION, progress)
+        if engine == "paper":
+            tissue, carrier = self.patient.tissue, self.patient.carrier
+            made = run_with_fallback(lambda device: PaperResponse(tissue, carrier, plan, self._estimator, device))
+            return self._with_contact(plan, engine, made.value, made.warning)
         clouds, grip = self.patient.clouds, self.patient.grip(plan)
         return self._live_face(
             plan, engine, lambda device: clouds.response(grip, load_network(self._weights, device), progress)
         )
 
     def _live_face(self, plan: Plan, engine: str, sampled: Callable[[torch.device], np.ndarray]) -> LiveFace:
-        patient, outcome, segments = self.patient, run_with_fallback(sampled), plan.segments[1:]
+        outcome = run_with_fallback(sampled)
+        response = self.patient.carrier.carry(plan.segments[1:], outcome.value)
+        return self._with_contact(plan, engine, response, outcome.warning)
+
+    def _with_contact(
+        self, plan: Plan, engine: str, response: Response | PaperResponse, warning: str | None
+    ) -> LiveFace:
+        patient, segments = self.patient, plan.segments[1:]
         probes = transform_points(patient.tissue.frame, patient.bone.probes)
         owner = patient.tissue.segment_of(plan, probes, patient.bone.probe_is_lower)
         carriers = {name: np.flatnonzero(owner == index) for index, name in enumerate(segments)}
-        warnings = (outcome.warning,) if outcome.warning else ()
-        return LiveFace(patient, patient.carrier.carry(segments, outcome.value), carriers, engine, warnings)
+        return LiveFace(patient, response, carriers, engine, (warning,) if warning else ())
 
 
 def _unfamiliar(tissue: Tissue, grip: Grip) -> str | None:

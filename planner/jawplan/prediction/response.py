@@ -41,7 +41,7 @@ class Carrier:
         self.movable = np.flatnonzero(inset > 0)
         """The vertices of the face that surgery can move."""
         self.points = face[self.movable]
-        self._fade = smoothstep(inset[self.movable], 0, FADE_MM).astype(np.float32)
+        self.fade = smoothstep(inset[self.movable], 0, FADE_MM).astype(np.float32)
         samples = tissue.skin_subsets.points
         # Measured skin can stand off the envelope, and then moves with the tissue under it.
         spots = tissue.skin.spots(self.points)
@@ -58,6 +58,6 @@ class Carrier:
     def carry(self, segments: tuple[str, ...], sampled: np.ndarray) -> Response:
         """`sampled` is an engine's (samples, 3, segments, 12)."""
         values = self._field.fit(sampled.reshape(len(sampled), -1)).displacement(self._targets, np.float32)
-        values *= self._fade[:, None]
+        values *= self.fade[:, None]
         by_vertex = values.reshape(len(values), 3, len(segments), 12)
         return Response(segments, np.ascontiguousarray(by_vertex.transpose(2, 3, 0, 1)).reshape(len(segments), 12, -1))

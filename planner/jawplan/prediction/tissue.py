@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from jawplan.anatomy import Anatomy
+from jawplan.geometry.matching import Matcher
 from jawplan.geometry.queries import Locator
 from jawplan.geometry.samples import Samples, scatter
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import smoothstep, transform_points
-from jawplan.head_model.matching import Matcher
 from jawplan.lips import Lips
 from jawplan.orientation import frankfort_frame
 from jawplan.plan import Plan

@@ -13,6 +13,7 @@ from jawplan.head_model.model import Part, load_head_model
 from jawplan.preparation.assembly import Prepared, assemble
 from jawplan.preparation.grey_values import AIR, BONE_LEVEL, SOFT_TISSUE, Calibration, is_label_map, resized
 from jawplan.preparation.jaws import JawFinder
+from jawplan.preparation.labels import roots_and_canal
 from jawplan.preparation.observing import cut_off_by_edge, observe_scan
 from jawplan.preparation.skin import skin_of_scan
 from jawplan.progress import Progress, silent
@@ -65,8 +66,11 @@ def prepare_scan(raw: Volume, progress: Progress = silent) -> Prepared:
     skin = skin_of_scan(scan, fit.head, voxel, cut_off) if has_skin else None
     progress(0.85, "Placing landmarks")
     prepared = assemble(fit, *map(_if_any, (cranium, mandible, skin)))
+    if labels is not None:
+        roots, canal = roots_and_canal(labels, fit.head)
+        return replace(prepared, anatomy=replace(prepared.anatomy, roots=roots, canal=canal))
     kept = scan.cropped(scan.box_around(prepared.anatomy.envelope.vertices, 5))
-    return replace(prepared, scan=None if labels else kept.holding(np.rint(kept.values).astype(np.int16)))
+    return replace(prepared, scan=kept.holding(np.rint(kept.values).astype(np.int16)))
 
 
 def bones_at_level(scan: Volume, level: float, progress: Progress = silent) -> tuple[Surface, Surface]:

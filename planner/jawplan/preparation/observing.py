@@ -5,11 +5,11 @@ from scipy import ndimage
 from scipy.spatial import cKDTree
 
 from jawplan.errors import AnatomyError
+from jawplan.geometry.matching import Observation
 from jawplan.geometry.samples import outer_samples, scatter
 from jawplan.geometry.solids import capped
 from jawplan.geometry.surface import NO_SURFACE, Surface
 from jawplan.geometry.volume import Volume
-from jawplan.head_model.matching import Observation
 from jawplan.preparation.flat_cuts import flat_faces
 from jawplan.preparation.grey_values import BONE_LEVEL, SKIN_LEVEL
 

@@ -26,6 +26,7 @@ SIZES = {
     "skull": Size(22, 70, 170),  # a maxilla alone; a cranium; with the spine and collarbones
     "mandible": Size(22, 44, 70),
     "face": Size(42, 90, 230),  # a small mask; a head; down to the chest
+    "dental arch": Size(14, 26, 48),  # a child's crowns; a cast; both casts on their bases
     "head": Size(15, 65, 230),  # any part of one
 }
 TOLERATED_EXCESS = 2.0

@@ -22,7 +22,7 @@ SHARE_OF_MEAN = {"openkbp": 0.35, "makehuman": 0.2}
 CREDIT = "Learned from BodyParts3D, ICT-FaceKit, MakeHuman, OpenKBP and others: see CREDITS.md. CC BY-SA 2.1 Japan."
 
 
-def build_head_model(data: Path, work: Path, output: Path, progress: Progress = silent) -> None:
+def build_head_model(data: Path, work: Path, output: Path, progress: Progress = silent, fold: int = 0) -> None:
     work.mkdir(parents=True, exist_ok=True)
     progress(0.0, "Making the template")
     if not (work / "template.safetensors").exists():
@@ -31,7 +31,7 @@ def build_head_model(data: Path, work: Path, output: Path, progress: Progress = 
     adults = variation.facekit_modes(template, data)
     loose = variation.starting_model(template, adults)
 
-    scans, fits = openkbp_heads(data, left_out=False), []
+    scans, fits = openkbp_heads(data, left_out=False, fold=fold), []
     for done, scan in enumerate(scans):
         progress(0.1 + 0.7 * done / len(scans), f"Fitting {scan.name}")
         fits.append(_kept(work / f"{scan.name}.npy", partial(variation.measured_head, loose, scan)))

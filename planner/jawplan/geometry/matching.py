@@ -13,13 +13,13 @@ TURN_MM = 6.0
 
 
 class Matcher:
-    def __init__(self, samples: Samples) -> None:
-        self.samples = samples
-        self._tree = cKDTree(np.c_[samples.points, TURN_MM * samples.normals], balanced_tree=False)
+    def __init__(self, samples: Samples, turn_mm: float = TURN_MM) -> None:
+        self.samples, self._turn_mm = samples, turn_mm
+        self._tree = cKDTree(np.c_[samples.points, turn_mm * samples.normals], balanced_tree=False)
 
     def match(self, points: np.ndarray, normals: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
         """The mismatch in mm (infinite beyond `reach`) and the index of each point's partner."""
-        queries = np.concatenate([points, TURN_MM * normals], axis=-1)
+        queries = np.concatenate([points, self._turn_mm * normals], axis=-1)
         mismatch, partner = self._tree.query(queries, distance_upper_bound=reach, workers=-1)
         return mismatch, np.minimum(partner, len(self.samples) - 1)
 

@@ -1,0 +1,87 @@
+"""What several commands take in the same words: a plan's name, cuts, moves and trained networks."""
+
+from __future__ import annotations
+
+import re
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import jawplan
+from jawplan.errors import FileError, PlanError
+from jawplan.files.atomic import refuse_overwriting
+from jawplan.files.numbers import parse_number
+from jawplan.prediction import ENGINES
+from jawplan_resources import RESPONSE_WEIGHTS
+
+if TYPE_CHECKING:
+    from jawplan.case import Case
+    from jawplan.plan import Plan
+
+
+def add_case(parser: ArgumentParser) -> None:
+    parser.add_argument("case", type=Path, metavar="CASE")
+    parser.add_argument("--plan", metavar="NAME", help="by default, the one that was current when the case was saved")
+
+
+def add_surgery(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--cut", action="append", metavar="CUTS", help="such as lefort1,bsso,chin; starts from the unoperated anatomy"
+    )
+    parser.add_argument(
+        "--move", action="append", default=[], metavar="MOVE", help='such as "mandible forward=6 yaw=-2"'
+    )
+
+
+def add_engine(parser: ArgumentParser) -> None:
+    parser.add_argument("--engine", choices=ENGINES, help="by default, the network wherever it can be trusted")
+    parser.add_argument(
+        "--weights", type=Path, default=RESPONSE_WEIGHTS, metavar="FILE", help="a network from jawplan train"
+    )
+
+
+def chosen_case(options: Namespace) -> Case:
+    case = jawplan.load(options.case)
+    return case.at_plan(options.plan) if options.plan else case
+
+
+def check_new_case(output: Path, *inputs: Path | None) -> None:
+    from jawplan.files.case_file import is_case
+
+    refuse_overwriting(output, *filter(None, inputs))
+    if output.exists() and not is_case(output):
+        raise FileError(output, "is already there and is not a case", "give the case another name")
+
+
+def with_cuts(plan: Plan, typed: list[str] | None) -> Plan:
+    return plan.cut(*",".join(typed).lower().replace(",", " ").split()) if typed else plan
+
+
+def with_moves(plan: Plan, typed: list[str]) -> Plan:
+    names = {name.casefold(): name for name in plan.parents}
+    moved: set[str] = set()
+    for name, words in map(parse_move, typed):
+        segment = names.get(name.casefold(), name.lower())
+        if segment in moved:
+            raise PlanError(f"{segment} is moved twice; give its whole movement in one --move.")
+        plan, moved = plan.move(segment, **words), moved | {segment}
+    return plan
+
+
+def parse_move(text: str) -> tuple[str, dict[str, float]]:
+    segment, *parts = re.split(r"([A-Za-z]+)\s*=", text)
+    words = [word.lower() for word in parts[::2]]
+    if not segment.strip() or not words or len(set(words)) < len(words):
+        raise PlanError(
+            f'"{text}" is not a move; name a segment, then each amount once, as in "mandible forward=6 yaw=-2".'
+        )
+    amounts = [parse_number(amount.strip().rstrip(",;")) for amount in parts[1::2]]
+    return segment.strip().rstrip(":"), dict(zip(words, amounts, strict=True))
+
+
+def save_and_tell(case: Case, output: Path) -> None:
+    from jawplan.osteotomy.cuts import title_of
+
+    case.save(output)
+    moves = (f"{title_of(name)}: {movement}" for name, movement in case.plan.moved.items())
+    print(*moves, *case.plan.notes, f"Wrote {output}", sep="\n")

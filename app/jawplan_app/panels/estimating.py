@@ -1,0 +1,77 @@
+"""A face for the skull, a reference skull for the face, and the photograph."""
+
+from PySide6.QtWidgets import QFileDialog
+
+import jawplan
+from jawplan.estimation.estimate import Estimate
+from jawplan.files.export import export_estimate
+from jawplan.progress import Progress
+from jawplan_app.dialogs.meshes import MESH_FILES
+from jawplan_app.panels.controls import Panel, button, label, row
+from jawplan_app.viewport import exhibits
+from jawplan_app.workspace import BLOCKING, Workspace
+
+
+class EstimatePanel(Panel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.column.setContentsMargins(0, 0, 0, 0)
+        self.photo, self._residual = button("Load a textured face scan…", self._load_photo), label(role="hint")
+        self.face = button("Face from skull", lambda: self._estimate("face"))
+        self.bone = button("Skull from face", lambda: self._estimate("bone"))
+        self.earlier = button("…from another", self._from_earlier_face)
+        self.earlier.setToolTip("A reference skull from another scan of this face, such as one from before an injury")
+        self.save, self.hide_it = (
+            button("Save the estimate…", self._save),
+            button("Back to the patient", lambda: workspace.show(exhibit=None)),
+        )
+        self._showing = row(self.save, self.hide_it)
+        self.add(
+            "Photograph", self.photo, self._residual, "Estimate", row(self.face, self.bone, self.earlier), self._showing
+        )
+        self.estimate: Estimate | None = None
+
+    def refresh(self) -> None:
+        anatomy = self.workspace.case.anatomy
+        self._residual.setVisible(anatomy.photo is not None)
+        if anatomy.photo is not None:
+            self._residual.setText(f"It lies on the skin within {anatomy.photo.residual:.1f} mm (median).")
+        self.face.setEnabled(not anatomy.estimated >= {"cranium", "mandible"})
+        for widget in (self.bone, self.earlier):
+            widget.setEnabled("face" not in anatomy.estimated)
+        self._showing.setVisible(self.workspace.display.exhibit is not None)
+
+    def _load_photo(self) -> None:
+        if path := QFileDialog.getOpenFileName(
+            self, "Choose an OBJ with its texture, or a coloured PLY", "", MESH_FILES
+        )[0]:
+            self.workspace.edit_slowly(lambda case, _: jawplan.with_photo(case, path))
+
+    def _from_earlier_face(self) -> None:
+        if path := QFileDialog.getOpenFileName(self, "Choose another scan of this face", "", MESH_FILES)[0]:
+            self._estimate("bone", path)
+
+    def _estimate(self, kind: str, face: str | None = None) -> None:
+        workspace, case, weights = self.workspace, self.workspace.case, self.workspace.forecast.weights["estimator"]
+
+        def work(progress: Progress) -> tuple[Estimate, exhibits.Exhibit]:
+            estimate = jawplan.estimate(case, kind, weights, face, progress)
+            return estimate, exhibits.of_estimate(estimate, case.anatomy)
+
+        def done(made: tuple[Estimate, exhibits.Exhibit]) -> None:
+            self.estimate = made[0]
+            workspace.show(exhibit=made[1])
+            for warning in self.estimate.warnings:
+                workspace.notice.emit(warning)
+
+        workspace.jobs.start(BLOCKING, work, done, workspace.problem.emit)
+
+    def _save(self) -> None:
+        workspace, case, estimate = self.workspace, self.workspace.case, self.estimate
+        if estimate is not None and (folder := QFileDialog.getExistingDirectory(self, "Save the estimate in")):
+            workspace.jobs.start(
+                "export estimate",
+                lambda _: export_estimate(case, estimate, folder),
+                lambda path: workspace.notice.emit(f"Wrote {path}"),
+                workspace.problem.emit,
+            )

@@ -1,0 +1,65 @@
+"""Things shown in the head's place for a while: an estimate, a splint, an audit. Made off the window's thread."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyvista as pv
+
+from jawplan.anatomy import Anatomy
+from jawplan.audit import LIMIT_MM, audited_plans
+from jawplan.case import Case
+from jawplan.colours import ENAMEL, REBUILT, SEGMENTS, SKIN, SPLINT, deviation_colours
+from jawplan.dental.splints import STAGES, Splint
+from jawplan.estimation.estimate import Estimate
+from jawplan.geometry.queries import Locator
+from jawplan.geometry.surface import Surface
+from jawplan.geometry.transforms import transform_points
+from jawplan_app.viewport.drawings import shaded_mesh
+from jawplan_app.viewport.overlay import Legend
+
+ESTIMATE_SCALE_MM, FACE_SCALE_MM = 8.0, 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class Exhibit:
+    caption: str
+    parts: list[tuple[pv.PolyData, float]]
+    """Each with its opacity, in the scan's frame."""
+    legend: Legend | None = None
+
+
+def _part(surface: Surface, colours: np.ndarray | tuple, opacity: float = 1.0) -> tuple[pv.PolyData, float]:
+    return shaded_mesh(surface, colours), opacity
+
+
+def of_estimate(estimate: Estimate, anatomy: Anatomy) -> Exhibit:
+    if estimate.kind == "face":
+        caption, own, colour = "Estimated face, not measured", anatomy.measured_skin, SKIN
+    else:
+        bone = Surface.joined([anatomy.cranium, anatomy.mandible])
+        caption, own, colour = "Estimated reference skull, not measured", bone, SEGMENTS["cranium"]
+    if estimate.deviation is None:
+        return Exhibit(caption, [_part(estimate, REBUILT)])
+    parts = [_part(estimate, estimate.colours(ESTIMATE_SCALE_MM)), _part(own, colour, 0.25)]
+    return Exhibit(caption, parts, Legend(f"The patient's own {estimate.kind} against it", ESTIMATE_SCALE_MM))
+
+
+def of_splint(splint: Splint) -> Exhibit:
+    parts = [_part(splint, SPLINT), _part(splint.upper, ENAMEL, 0.45), _part(splint.lower, ENAMEL)]
+    return Exhibit(f"{STAGES[splint.stage]} splint; mouth opened by {splint.opening:.1f}°", parts)
+
+
+def of_audited_bone(case: Case) -> Exhibit:
+    planned, achieved = audited_plans(case)
+    parts = []
+    for name, piece in achieved.pieces.items():
+        off = np.linalg.norm(transform_points(achieved.matrices[name] - planned.matrices[name], piece.vertices), axis=1)
+        parts.append(_part(piece.transformed(achieved.matrices[name]), deviation_colours(off, 2 * LIMIT_MM)))
+    return Exhibit("Bone as operated", parts, Legend("Distance from the plan", 2 * LIMIT_MM, None))
+
+
+def of_audited_face(real: Surface, predicted: Surface) -> Exhibit:
+    colours = deviation_colours(Locator(predicted).height(real.vertices), FACE_SCALE_MM)
+    return Exhibit(
+        "Real face after surgery", [_part(real, colours)], Legend("Against the predicted face", FACE_SCALE_MM)
+    )

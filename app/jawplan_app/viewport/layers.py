@@ -1,0 +1,105 @@
+"""What is drawn on top of bone and face when asked for: dental scans, canals, gaps, the mirror image, exhibits."""
+
+from collections.abc import Callable, Hashable
+
+import numpy as np
+import pyvista as pv
+from vtkmodules.vtkRenderingCore import vtkActor, vtkRenderer
+
+from jawplan.colours import ARCH, CANAL, deviation_colours
+from jawplan.dental.arches import teeth_by_segment
+from jawplan.plan import Plan
+from jawplan_app.display import Skin, Step
+from jawplan_app.viewport.drawings import coloured_actor, place, plain_actor, shaded_mesh
+from jawplan_app.viewport.scene import Scene
+from jawplan_app.workspace import Workspace
+
+GAP_SCALE_MM = 5.0
+MIRROR = np.diag([-1.0, 1, 1, 1])
+MIRRORED = (0.3, 0.85, 0.85)
+PROUD_MM = 0.04
+"""A dental scan is drawn this much fatter, so that it does not flicker where it lies on the CT's teeth."""
+
+
+class Layer:
+    """Actors that stay only while each update asks for them."""
+
+    def __init__(self, renderer: vtkRenderer) -> None:
+        self._renderer = renderer
+        self.actors: dict[Hashable, vtkActor] = {}
+        self._wanted: set[Hashable] = set()
+
+    def show(self, key: Hashable, matrix: np.ndarray, make: Callable[..., vtkActor], *given: object) -> vtkActor:
+        if key not in self.actors:
+            self.actors[key] = make(*given)
+            self._renderer.AddActor(self.actors[key])
+        self._wanted.add(key)
+        place(self.actors[key], matrix)
+        return self.actors[key]
+
+    def sweep(self) -> None:
+        for key in self.actors.keys() - self._wanted:
+            self._renderer.RemoveActor(self.actors.pop(key))
+        self._wanted = set()
+
+
+class Layers:
+    """`front` is drawn over everything, for what lies buried in bone."""
+
+    def __init__(self, scene: Scene, main: vtkRenderer, front: vtkRenderer) -> None:
+        self._scene, self.among, self.over = scene, Layer(main), Layer(front)
+
+    def update(self, workspace: Workspace) -> None:
+        display, anatomy = workspace.display, workspace.case.anatomy
+        to_head = np.linalg.inv(anatomy.head_frame)
+        if display.exhibit is not None:
+            for number, (mesh, opacity) in enumerate(display.exhibit.parts):
+                actor = self.among.show((display.exhibit, number), to_head, coloured_actor, mesh, 0.1)
+                actor.GetProperty().SetOpacity(opacity)
+        else:
+            if display.step is Step.BITE:
+                self._arches(workspace)
+            if display.step is Step.CUT and len(anatomy.canal.faces):
+                self.over.show(anatomy.canal, to_head, lambda: plain_actor(anatomy.canal.to_pyvista(), CANAL, 0.6))
+            if display.gaps and display.step.shows_plan:
+                self._gaps(workspace)
+            if display.mirror:
+                self._mirror(workspace, to_head)
+        self.among.sweep()
+        self.over.sweep()
+
+    def _arches(self, workspace: Workspace) -> None:
+        plan = workspace.plan
+        if workspace.forecast.is_sawn(plan) and plan.anatomy.arches:
+            meshes = workspace.studies.pending("arches").get((plan.anatomy, plan.cuts), lambda _: _arch_meshes(plan))
+            for segment, mesh in meshes or ():
+                self.among.show(id(mesh), self._scene.placements[segment], coloured_actor, mesh, 0.25)
+
+    def _gaps(self, workspace: Workspace) -> None:
+        for joint in workspace.studies.joints() or ():
+            actor = self.over.show(joint, self._scene.placements[joint.other], _dots, joint.samples.points)
+            colours = deviation_colours(-joint.widths(workspace.shown_plan), GAP_SCALE_MM)
+            pv.wrap(actor.GetMapper().GetInput()).point_data["colour"] = colours
+
+    def _mirror(self, workspace: Workspace, to_head: np.ndarray) -> None:
+        if workspace.display.skin in (Skin.HIDDEN, Skin.SEE_THROUGH):
+            for name, drawing in workspace.forecast.pieces.items():
+                matrix = MIRROR @ self._scene.placements[name]
+                self.among.show(drawing, matrix, plain_actor, drawing.rough, MIRRORED, 0.4)
+        else:
+            face = self._scene.face
+            self.among.show(face, MIRROR @ to_head, face.twin, MIRRORED, 0.45)
+
+
+def _dots(points: np.ndarray) -> vtkActor:
+    actor = coloured_actor(pv.PolyData(points), 0)
+    actor.GetProperty().SetLighting(False)
+    actor.GetProperty().SetPointSize(3)
+    return actor
+
+
+def _arch_meshes(plan: Plan) -> list[tuple[str, pv.PolyData]]:
+    parts = [item for jaw in plan.anatomy.arches for item in teeth_by_segment(plan, jaw).items()]
+    return [
+        (name, shaded_mesh(part.with_vertices(part.vertices + PROUD_MM * part.normals), ARCH)) for name, part in parts
+    ]

@@ -1,0 +1,152 @@
+"""After surgery: what each segment really did, from a later scan, beside what was planned."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial import cKDTree
+from scipy.spatial.transform import Rotation
+
+from jawplan.anatomy import Anatomy
+from jawplan.case import Case
+from jawplan.errors import FileError, PlanError
+from jawplan.files.case_file import is_case, load_case
+from jawplan.files.mesh import is_mesh
+from jawplan.geometry.queries import Locator
+from jawplan.geometry.registration import register
+from jawplan.geometry.samples import Samples, outer_samples, scatter
+from jawplan.geometry.surface import Surface
+from jawplan.geometry.transforms import affine, transform_points
+from jawplan.importing import import_meshes, import_scan
+from jawplan.movement import Movement
+from jawplan.osteotomy.cuts import title_of
+from jawplan.osteotomy.joints import joints_of
+from jawplan.plan import Plan
+from jawplan.prediction.face import PredictedFace
+from jawplan.prediction.predictor import Predictor
+from jawplan.progress import Progress, portion, silent
+from jawplan.records import Audit
+from jawplan_models.procrustes import procrustes
+
+LIMIT_MM, LIMIT_DEGREES = 2.0, 4.0
+UNOPERATED_MARKS = ("N", "S", "Or_L", "Or_R", "Po_L", "Po_R")
+WORST_SKULL_MM, WORST_SEGMENT_MM = 0.7, 0.8
+CLEAR_OF_CUT_MM = 2.0
+MOST_SAMPLES, TRIAL_SAMPLES = 6000, 500
+SEARCH_MM = 4.0
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One segment's whole movement about its pivot, and how far that is from the plan."""
+
+    segment: str
+    planned: Movement
+    achieved: Movement
+    millimetres: float
+    degrees: float
+    residual: float
+
+    @property
+    def verdict(self) -> str:
+        if self.residual > WORST_SEGMENT_MM:
+            return "not found surely"
+        return "within" if self.millimetres <= LIMIT_MM and self.degrees <= LIMIT_DEGREES else "OUTSIDE"
+
+
+def with_audit(case: Case, later: Path | str | Case, progress: Progress = silent) -> Case:
+    """`later` is the CT after surgery, a mesh of its skull, or a case made from either. It may be in any pose."""
+    plan = case.plan
+    if not plan.cuts:
+        raise PlanError("This plan has no cuts to look for; choose the plan that was operated.")
+    if plan.anatomy.estimated & {"cranium", "mandible"}:
+        raise PlanError("This case's bone is estimated, so no movement can be measured from it; open the earlier CT.")
+    name = "The later scan" if isinstance(later, Case) else later
+    after = (later if isinstance(later, Case) else _opened(Path(later), portion(progress, 0, 0.8))).anatomy
+    if after.estimated & {"cranium", "mandible"}:
+        raise FileError(name, "does not show both skull and mandible", "open the whole scan after surgery")
+    bone = Locator(Surface.joined([after.cranium, after.mandible]))
+    progress(0.8, "Registering on the skull")
+    start = procrustes(_unoperated(plan.anatomy), _unoperated(after), scale=False)
+    skull = _untouched(plan, "cranium")
+    # A narrower scan shows only part of the skull.
+    skull = skull[bone.distance(transform_points(start, skull.points)) < 8]
+    pose, residual = register(skull, bone, start, (5, 0.3))
+    if not residual < WORST_SKULL_MM:
+        raise FileError(name, f"misses this patient's skull by {residual:.1f} mm", "check that it is the same person")
+    found, residuals = {"cranium": pose}, {"cranium": residual}
+    for segment in (name for name in plan.parents if name in plan.segments):
+        progress(0.9, f"Finding: {title_of(segment)}")
+        starts = [pose @ plan.matrices[segment], pose]
+        if (parent := plan.parents[segment]) in found:
+            starts.append(found[parent] @ np.linalg.inv(plan.matrices[parent]) @ plan.matrices[segment])
+        found[segment], residuals[segment] = _search(_untouched(plan, segment), bone, starts)
+    back = np.linalg.inv(pose)
+    planned = {name: plan.matrices[name] for name in plan.segments}
+    achieved = {name: back @ matrix for name, matrix in found.items()}
+    audit = Audit(plan.name, plan.cuts, planned, achieved, residuals, after.measured_skin.transformed(back))
+    return replace(case, audit=audit)
+
+
+def audited_plans(case: Case) -> tuple[Plan, Plan]:
+    """As planned and as achieved."""
+    if case.audit is None:
+        raise PlanError("This case has no scan after surgery; audit it first.")
+    plans = []
+    for name, matrices in ((case.audit.plan_name, case.audit.planned), ("As operated", case.audit.achieved)):
+        plan = Plan(case.anatomy, case.audit.cuts, name=name)
+        for segment in (segment for segment in plan.parents if segment in matrices):
+            plan = plan.placed(segment, matrices[segment])
+        plans.append(plan)
+    return plans[0], plans[1]
+
+
+def audited_faces(case: Case, predictor: Predictor, engine: str | None = None) -> dict[str, PredictedFace]:
+    """Predicted from the plan, and from what was really done."""
+    plans = zip(("As planned", "As operated"), audited_plans(case), strict=True)
+    return {name: predictor.prepare(plan, engine).predict(plan) for name, plan in plans}
+
+
+def findings(case: Case) -> list[Finding]:
+    plans, frame, rows = audited_plans(case), case.anatomy.head_frame, []
+    assert case.audit is not None
+    for segment in (name for name in plans[0].parents if name in plans[0].segments):
+        pivot, (planned, achieved) = plans[0].pivot(segment), (plan.matrices[segment] for plan in plans)
+        rows.append(
+            Finding(
+                segment,
+                Movement.from_matrix(planned, frame, pivot),
+                Movement.from_matrix(achieved, frame, pivot),
+                float(np.linalg.norm(transform_points(achieved - planned, pivot))),
+                float(np.degrees(Rotation.from_matrix(achieved[:3, :3] @ planned[:3, :3].T).magnitude())),
+                case.audit.residuals[segment],
+            )
+        )
+    return rows
+
+
+def _opened(path: Path, progress: Progress) -> Case:
+    if is_case(path):
+        return load_case(path)
+    return import_meshes(skull=path, progress=progress) if is_mesh(path) else import_scan(path, progress=progress)
+
+
+def _unoperated(anatomy: Anatomy) -> np.ndarray:
+    return np.array([anatomy.landmarks[name] for name in UNOPERATED_MARKS])
+
+
+def _untouched(plan: Plan, segment: str) -> Samples:
+    """The segment's outside, away from the saw."""
+    piece = plan.pieces[segment]
+    samples = outer_samples(piece, 0.7, 3 * MOST_SAMPLES)
+    sawn = [scatter(joint.surface, 0.6).points for joint in joints_of(plan) if segment in (joint.segment, joint.other)]
+    if sawn:
+        samples = samples[cKDTree(np.concatenate(sawn)).query(samples.points)[0] > CLEAR_OF_CUT_MM]
+    return samples[:MOST_SAMPLES]
+
+
+def _search(samples: Samples, bone: Locator, starts: list[np.ndarray]) -> tuple[np.ndarray, float]:
+    """Teeth repeat and bone is smooth, so several starts are tried."""
+    starts = [*starts, *(affine(np.eye(3), SEARCH_MM * way) @ starts[-1] for way in np.r_[np.eye(3), -np.eye(3)])]
+    tries = [register(samples[:TRIAL_SAMPLES], bone, start, (4, 0.5), 20) for start in starts]
+    return register(samples, bone, min(tries, key=lambda found: found[1])[0], (0.8, 0.3), 15)

@@ -1,0 +1,1 @@
+"""The teeth: scans of the arches, the bite, and splints."""

@@ -1,0 +1,172 @@
+"""Setting the final bite, and turning the mandible about its joints."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from jawplan.anatomy import Anatomy
+from jawplan.dental.arches import (
+    BONES,
+    FEATURE_MM,
+    crown_samples,
+    occlusal_frame,
+    planned_teeth,
+    read_arch,
+    teeth_by_segment,
+    teeth_of,
+)
+from jawplan.dental.contacts import HAIR_MM, Rows
+from jawplan.errors import FileError, PlanError
+from jawplan.geometry.queries import Locator
+from jawplan.geometry.registration import find_on, register
+from jawplan.geometry.transforms import about, affine, rotation, transform_points, unit
+from jawplan.plan import RAMI, Plan
+from jawplan_models.procrustes import procrustes
+
+OVERJETS_MM = (2.5, 4.0, 5.5)
+SHOWN_SHARE, SHOWN_MM = 0.2, 0.12
+"""A scan of the bite must show this much of each row's crowns, this closely."""
+HINGE_RANGE_DEGREES = (-15.0, 25.0)
+
+
+def rows_of(plan: Plan, upper: Plan | None = None) -> tuple[Rows, np.ndarray]:
+    """The teeth as planned, or the upper ones as in another plan, and the frame that the rows are in."""
+    upper = upper or plan
+    frame = occlusal_frame(upper.planned_landmarks(), "upper")
+    teeth = planned_teeth(upper, "upper"), planned_teeth(plan, "lower")
+    return Rows(*(row.transformed(np.linalg.inv(frame)) for row in teeth)), frame
+
+
+def settle_bite(plan: Plan) -> Plan:
+    """The teeth brought together from about where they are, until they rest on each other without penetrating."""
+    rows, frame = rows_of(plan)
+    if not np.isfinite(rows.rise(np.eye(4))):
+        raise PlanError("The teeth are not over each other; bring the jaws roughly together first.")
+    return _with_lower_moved(plan, frame @ rows.settled() @ np.linalg.inv(frame))
+
+
+def bite_from_pairs(plan: Plan, upper: ArrayLike, lower: ArrayLike) -> Plan:
+    """Three or more points on the upper teeth, each brought to its partner on the lower, both as before surgery."""
+    upper, lower = np.asarray(upper, float), np.asarray(lower, float)
+    if upper.shape != lower.shape or upper.shape[1:] != (3,) or len(upper) < 3 or not np.isfinite([upper, lower]).all():
+        raise PlanError("A bite needs three or more pairs of points; pick each on the upper and the lower teeth.")
+    if min(np.linalg.svd(points - points.mean(axis=0))[1][1] for points in (upper, lower)) < 5:
+        raise PlanError("These points lie nearly in a line; pick one pair at the front and one on each side.")
+    upper, lower = _as_planned(plan, "upper", upper), _as_planned(plan, "lower", lower)
+    motion = procrustes(lower, upper, scale=False)
+    if np.trace(motion[:3, :3]) < 1 + 2 * np.cos(np.radians(35)):
+        raise PlanError("These pairs would turn the jaw over or round; check that left goes with left.")
+    return settle_bite(_with_lower_moved(plan, motion))
+
+
+def proposed_bite(plan: Plan) -> Plan:
+    """From the landmarks: midlines together, the arches in line, and the overjet at which the teeth close best."""
+    marks = plan.planned_landmarks()
+    upper, lower = (occlusal_frame(marks, jaw) for jaw in BONES)
+    upper[:3, 3], lower[:3, 3] = marks["U1"], marks["L1"]
+    tries = []
+    for overjet in OVERJETS_MM:
+        rough = _with_lower_moved(plan, upper @ affine(np.eye(3), (0, overjet, 0)) @ np.linalg.inv(lower))
+        rows, frame = rows_of(rough)
+        pose = rows.settled()
+        tries.append((rows.closeness(pose), _with_lower_moved(rough, frame @ pose @ np.linalg.inv(frame))))
+    return max(tries, key=lambda found: found[0])[1]
+
+
+def bite_from_scan(plan: Plan, path: Path | str) -> Plan:
+    """From one mesh, in any pose, of both casts or printed arches held in the wanted bite."""
+    anatomy = plan.anatomy
+    if len(anatomy.arches) < 2:
+        raise PlanError("A scan of the bite is matched to the scans of the arches; load the upper and lower first.")
+    scan, found = Locator(read_arch(path)), {}
+    for jaw in BONES:
+        whole = None
+        for name, part in teeth_by_segment(plan, jaw).items():
+            crowns = crown_samples(part, anatomy.landmarks, jaw)
+            tries = [find_on(crowns, scan, FEATURE_MM)[0]]
+            tries += [] if whole is None else [register(crowns, scan, whole, (4, 0.15))[0]]
+            shown = [np.mean(scan.distance(crowns.transformed(pose).points) < SHOWN_MM) for pose in tries]
+            if max(shown) < SHOWN_SHARE:
+                raise FileError(path, f"does not show this patient's {jaw} teeth", "scan both casts in their bite")
+            whole = found[name] = tries[int(np.argmax(shown))]
+    upper, lower = (list(teeth_by_segment(plan, jaw)) for jaw in BONES)
+    # The scan is set on the upper teeth where the plan has them, and everything else follows from it.
+    points = {name: part.vertices[::20] for name, part in teeth_by_segment(plan, "upper").items()}
+    scanned, planned = (
+        np.concatenate([transform_points(at[name], points[name]) for name in upper]) for at in (found, plan.matrices)
+    )
+    from_scan = procrustes(scanned, planned, scale=False)
+    motion = from_scan @ found[lower[0]] @ np.linalg.inv(plan.matrices[lower[0]])
+    if np.trace(motion[:3, :3]) < 1 + 2 * np.cos(np.radians(35)):
+        raise FileError(path, "does not show the two arches in a bite", "scan both casts in their bite")
+    for name in upper if len(upper) > 1 else ():
+        plan = plan.placed(name, from_scan @ found[name])
+    plan = _with_lower_moved(plan, motion)
+    # The surgeon has settled these casts by hand, so they are only parted where the scans' noise makes them overlap.
+    rows, frame = rows_of(plan)
+    parted = rows.touching(np.eye(4)) if rows.rise(np.eye(4)) < 0 else np.eye(4)
+    return _with_lower_moved(plan, frame @ parted @ np.linalg.inv(frame))
+
+
+def hinge(anatomy: Anatomy, degrees: float) -> np.ndarray:
+    """4 x 4 about the axis through both condyles; a positive angle opens the mouth."""
+    left, right = anatomy.landmarks["Co_L"], anatomy.landmarks["Co_R"]
+    return about(left, rotation(unit(left - right), degrees))
+
+
+def autorotate(plan: Plan, degrees: float | None = None) -> Plan:
+    """The whole mandible closed about its condyles by `degrees`, or with none until the teeth just touch.
+
+    A locked bite takes the maxilla along.
+    """
+    if plan.bite_locked and (degrees is None or "jaws" not in plan.parents):
+        raise PlanError("The bite is locked, so the mandible can't turn on its own; unlock it first.")
+    if degrees is None:
+        degrees = -opening_for(plan.anatomy, *rows_of(plan), HAIR_MM, HINGE_RANGE_DEGREES[0])
+    turn = hinge(plan.anatomy, -degrees)
+    names: Sequence[str] = ["jaws" if plan.bite_locked else "mandible", *(() if plan.rami_follow else RAMI)]
+    turned = plan
+    for name in (name for name in names if name in plan.parents):
+        turned = turned.placed(name, turn @ plan.matrices[name])
+    return turned
+
+
+def opening_for(anatomy: Anatomy, rows: Rows, frame: np.ndarray, room: float, least: float = 0.0) -> float:
+    """The least opening from `least` degrees on that leaves `room` mm between the teeth."""
+
+    def has_room(degrees: float) -> bool:
+        pose = np.linalg.inv(frame) @ hinge(anatomy, degrees) @ frame
+        return (rows.distance(pose) if room > HAIR_MM else rows.rise(pose)) >= room
+
+    if least == 0 and has_room(0):
+        return 0.0
+    if not has_room(HINGE_RANGE_DEGREES[1]) or has_room(least):
+        raise PlanError("No turn about the condyles brings these teeth together; check the plan and landmarks Co.")
+    return _threshold(has_room, least, HINGE_RANGE_DEGREES[1])
+
+
+def _threshold(holds: Callable[[float], bool], low: float, high: float) -> float:
+    while high - low > 0.01:
+        middle = (low + high) / 2
+        low, high = (low, middle) if holds(middle) else (middle, high)
+    return high
+
+
+def _as_planned(plan: Plan, jaw: str, points: np.ndarray) -> np.ndarray:
+    parts = teeth_by_segment(plan, jaw)
+    nearest = np.argmin([Locator(part).distance(points) for part in parts.values()], axis=0)
+    if Locator(teeth_of(plan.anatomy, jaw)).distance(points).max() > 10:
+        raise PlanError(f"A point lies far from the {jaw} teeth; give each where it is before surgery.")
+    names = list(parts)
+    return np.array([transform_points(plan.matrices[names[at]], p) for at, p in zip(nearest, points, strict=True)])
+
+
+def _with_lower_moved(plan: Plan, motion: np.ndarray) -> Plan:
+    """The mandible goes to the maxilla, unless only the maxilla is cut: then that comes to the mandible."""
+    if plan.bite_locked:
+        raise PlanError("The bite is locked; unlock it to set another.")
+    if "maxilla" in plan.parents and plan.parents.keys().isdisjoint(RAMI):
+        return plan.placed("maxilla", np.linalg.inv(motion) @ plan.matrices["maxilla"])
+    return plan.placed("mandible", motion @ plan.matrices["mandible"])

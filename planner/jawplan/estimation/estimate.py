@@ -1,0 +1,114 @@
+"""The paper's whole route, from one measured surface to a mesh of the other."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from jawplan.anatomy import Anatomy
+from jawplan.case import Case
+from jawplan.colours import REBUILT, deviation_colours
+from jawplan.errors import JawplanError
+from jawplan.estimation.sides import Side, measured_surface, model_surface
+from jawplan.estimation.templates import fitted_template, templates_for
+from jawplan.files.refusals import reading
+from jawplan.geometry.queries import Locator
+from jawplan.geometry.subdivision import subdivided, without_ripple
+from jawplan.geometry.surface import Surface
+from jawplan.head_model.model import Head, load_head_model
+from jawplan.other_face import read_other_face
+from jawplan.progress import Progress, silent
+from jawplan_models.device import run_with_fallback
+from jawplan_models.translation import OTHER, Kind, Translator
+from jawplan_models.weights import load_weights, read_metadata
+from jawplan_resources import TRANSLATOR_WEIGHTS
+
+MERGED_SUBSETS = 5
+"""The paper's N1."""
+FURTHEST_MM = 20.0
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate(Surface):
+    """A whole face or skull in the scan's frame. None of it was measured."""
+
+    kind: Kind
+    head: Head
+    deviation: np.ndarray | None
+    """How far the patient's own surface stands outside each vertex, in mm: NaN where it is not there to compare."""
+    warnings: tuple[str, ...]
+
+    def colours(self, scale_mm: float = 8.0) -> np.ndarray:
+        """The deviation map, and the lilac of all estimated surface where there is nothing to compare."""
+        colours = np.tile(np.array(REBUILT, np.uint8), (len(self.vertices), 1))
+        if self.deviation is not None:
+            known = np.isfinite(self.deviation)
+            colours[known] = deviation_colours(self.deviation[known], scale_mm)
+        return colours
+
+
+def load_translator(path: Path, device: torch.device) -> Translator:
+    with reading(path, "a jawplan network for estimating face and bone"):
+        return _loaded(path, path.stat().st_mtime_ns, device)
+
+
+@lru_cache(maxsize=2)
+def _loaded(path: Path, _written: int, device: torch.device) -> Translator:
+    translator = Translator(read_metadata(path)["architecture"])
+    load_weights(translator, path)
+    return translator.to(device).eval()
+
+
+def estimated_head(
+    side: Side, translator: Translator, predicted: np.ndarray, templates: list[np.ndarray] | None = None
+) -> Head:
+    """From the network's clouds for `side`."""
+    mean_cloud = translator.reading(OTHER[side.kind]).mean_points
+    templates = templates or templates_for(side)
+    return fitted_template(side, predicted.reshape(-1, 3), mean_cloud.cpu().numpy(), templates, mean_cloud.device)
+
+
+def estimate(
+    case: Case | Anatomy,
+    kind: str,
+    weights: Path | str = TRANSLATOR_WEIGHTS,
+    face: Path | str | None = None,
+    progress: Progress = silent,
+) -> Estimate:
+    """The "face" that the case's bone suggests, or the "bone" that its face suggests, from that surface alone.
+
+    For bone, `face` may name another scan of this face in any pose, such as one from before an injury.
+    """
+    if face is not None and kind != "bone":
+        raise JawplanError("Another scan of the face helps only to estimate bone; leave it out.")
+    if kind not in ("face", "bone"):
+        raise JawplanError(f'"{kind}" can\'t be estimated; ask for face or bone.')
+    anatomy = case if isinstance(case, Anatomy) else case.anatomy
+    source: Kind = "bone" if kind == "face" else "face"
+    progress(0.0, f"Aligning the {source}")
+    surface = measured_surface(anatomy, source) if face is None else read_other_face(face, anatomy)
+    side = Side.of(surface, source, load_head_model())
+    progress(0.4, f"Estimating the {kind}")
+    subsets = side.subsets(MERGED_SUBSETS)
+
+    def work(device: torch.device) -> Head:
+        translator = load_translator(Path(weights), device)
+        return estimated_head(side, translator, translator.merged(source, subsets))
+
+    outcome = run_with_fallback(work)
+    progress(0.9, "Making the mesh")
+    mesh = subdivided(without_ripple(outcome.value.skin)) if kind == "face" else model_surface(outcome.value, "bone")
+    warnings = (outcome.warning,) if outcome.warning else ()
+    result = Estimate(mesh.vertices, mesh.faces, OTHER[source], outcome.value, None, warnings)
+    return compared_with(result, anatomy)
+
+
+def compared_with(result: Estimate, anatomy: Anatomy) -> Estimate:
+    if anatomy.estimated >= ({"face"} if result.kind == "face" else {"cranium", "mandible"}):
+        return result
+    own = Locator(measured_surface(anatomy, result.kind))
+    deviation = -own.height(result.vertices).astype(np.float32)
+    deviation[np.abs(deviation) > FURTHEST_MM] = np.nan
+    return replace(result, deviation=deviation)

@@ -1,0 +1,110 @@
+"""Where two pieces meet at a cut: the gap or overlap that a plan opens there, and how near the cut runs to harm."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import combinations
+
+import numpy as np
+
+from jawplan.anatomy import Anatomy
+from jawplan.geometry.queries import Locator
+from jawplan.geometry.samples import Samples, scatter
+from jawplan.geometry.subdivision import subdivided
+from jawplan.geometry.surface import Surface
+from jawplan.geometry.transforms import transform_points, unit
+from jawplan.osteotomy.cuts import Cut, LoadedSegment, Osteotomy, title_of
+from jawplan.plan import Plan
+
+SPACING_MM = 0.6
+SMALLEST_MM2 = 8.0
+TOUCHING_MM, LOADED_TOUCHING_MM = 0.005, 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class Joint:
+    """One blade's face between two pieces, as before surgery."""
+
+    title: str
+    segment: str
+    other: str
+    surface: Surface
+    samples: Samples
+    """Their normals point out of `other` and into `segment`."""
+    to_canal: float | None
+    to_roots: float | None
+    """In mm: 0 where the cut runs through it, and None if the data does not show it on this jaw."""
+
+    def widths(self, plan: Plan) -> np.ndarray:
+        """Millimetres across the cut at each sample: a gap if positive, an overlap if negative."""
+        relative = np.linalg.inv(plan.matrices[self.other]) @ plan.matrices[self.segment]
+        return np.sum((transform_points(relative, self.samples.points) - self.samples.points) * self.samples.normals, 1)
+
+    def extremes(self, plan: Plan) -> tuple[float, float]:
+        """The widest gap and the deepest overlap."""
+        widths = self.widths(plan)
+        return max(float(widths.max()), 0.0), max(float(-widths.min()), 0.0)
+
+
+def joints_of(plan: Plan) -> tuple[Joint, ...]:
+    """The first call after a change of cuts takes a moment."""
+    return _joints(plan.anatomy, plan.cuts)
+
+
+@lru_cache(maxsize=4)
+def _joints(anatomy: Anatomy, cuts: tuple[Osteotomy, ...]) -> tuple[Joint, ...]:
+    plan, joints = Plan(anatomy, cuts), []
+    canal, roots = (Locator(part) if len(part.faces) else None for part in (anatomy.canal, anatomy.roots))
+    for pair in combinations(plan.segments, 2):
+        if plan.bone_of(pair[0]) != plan.bone_of(pair[1]):
+            continue
+        cut, segment, other = _cut_between(plan, *pair)
+        loaded = isinstance(cut, LoadedSegment)
+        shared = _shared(plan.pieces[other], plan.pieces[segment], LOADED_TOUCHING_MM if loaded else TOUCHING_MM)
+        for blade, surface in _by_blade(cut, shared).items():
+            if surface.face_areas.sum() > SMALLEST_MM2:
+                samples = scatter(surface, SPACING_MM)
+                title = ", ".join(filter(None, (title_of(segment if cut.segment == "maxilla" else cut.segment), blade)))
+                nerve = _clearance(canal, samples) if plan.bone_of(segment) == "mandible" else None
+                joints.append(Joint(title, segment, other, surface, samples, nerve, _clearance(roots, samples)))
+    return tuple(joints)
+
+
+def _cut_between(plan: Plan, first: str, second: str) -> tuple[Osteotomy, str, str]:
+    """The earliest cut that parts two pieces, the one on its freed side, and the other."""
+    sources = {name: cut.source for cut in plan.cuts for name in (cut.segment, cut.rest) if name != cut.source}
+
+    def comes_from(name: str, segment: str) -> bool:
+        return name == segment or (name in sources and comes_from(sources[name], segment))
+
+    return next(
+        (cut, freed, other)
+        for cut in plan.cuts
+        for freed, other in ((first, second), (second, first))
+        if comes_from(freed, cut.segment) and not comes_from(other, cut.segment)
+    )
+
+
+def _shared(piece: Surface, neighbour: Surface, touching: float) -> Surface:
+    low, high = neighbour.vertices.min(axis=0) - 1, neighbour.vertices.max(axis=0) + 1
+    near = piece.only(np.all((piece.vertices > low) & (piece.vertices < high), axis=1)[piece.faces].any(axis=1))
+    if len(near.faces) == 0:
+        return near
+    # The triangles of a cut are long, and may run on past this neighbour.
+    locator = Locator(neighbour)
+    near = near.only((locator.distance(near.vertices) < touching)[near.faces].any(axis=1))
+    for _ in range(2 * bool(len(near.faces))):
+        near = subdivided(near, curved=False)
+    inward = near.face_centres + touching * unit(near.face_vectors) * (touching > TOUCHING_MM) / 2
+    return near.only((locator.distance(inward) < touching) & (near.face_areas > 1e-4)) if len(inward) else near
+
+
+def _by_blade(cut: Osteotomy, shared: Surface) -> dict[str, Surface]:
+    if not isinstance(cut, Cut) or len(cut.blades) == 1:
+        return {"": shared}
+    normals = np.array([blade.normal for blade in (*cut.blades, *cut.limits)])
+    nearest = np.abs(shared.face_vectors @ normals.T).argmax(axis=1)
+    return {blade.name: shared.only(nearest == index) for index, blade in enumerate(cut.blades)}
+
+
+def _clearance(part: Locator | None, samples: Samples) -> float | None:
+    return None if part is None else max(float(part.height(samples.points).min()), 0.0)

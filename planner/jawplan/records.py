@@ -1,0 +1,51 @@
+"""What a case holds besides the scan and the plans. Everything is in the scan's frame, as before surgery."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from jawplan.geometry.surface import Surface
+from jawplan.osteotomy.cuts import Osteotomy, Vector
+
+
+@dataclass(frozen=True, eq=False)
+class Arch:
+    """A scan of one row of teeth or of its cast, registered on the CT."""
+
+    surface: Surface
+    residual: float
+    """The median distance from the CT's crowns to it, in mm."""
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    """A textured scan of the face, registered on the skin and slit between the lips."""
+
+    surface: Surface
+    colours: np.ndarray
+    residual: float
+
+
+@dataclass(frozen=True)
+class Ruler:
+    """A distance between two points, or the angle at the second of three."""
+
+    points: tuple[Vector, ...]
+    on: tuple[str, ...]
+    """For each point: "skin", "cranium" or "mandible"."""
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    """What the scan after surgery showed, beside the plan as it then stood."""
+
+    plan_name: str
+    cuts: tuple[Osteotomy, ...]
+    planned: Mapping[str, np.ndarray]
+    achieved: Mapping[str, np.ndarray]
+    """As `Plan.matrices`."""
+    residuals: Mapping[str, float]
+    """How closely each segment lies on the later scan, in mm."""
+    face: Surface
+    """The measured skin after surgery; empty if that scan had none."""

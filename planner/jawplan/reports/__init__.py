@@ -1,0 +1,1 @@
+"""A plan for people to read: tables, pictures, the report and the animation."""

@@ -1,0 +1,129 @@
+"""The report that goes to the operating room."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+from reportlab.platypus import Flowable, KeepTogether, PageBreak
+
+from jawplan.audit import audited_faces
+from jawplan.case import Case
+from jawplan.cephalometry import NORM_SET
+from jawplan.colours import SPLINT
+from jawplan.dental.contact_map import BANDS, contact_map
+from jawplan.dental.splints import STAGES, Splint
+from jawplan.errors import FileError
+from jawplan.geometry.queries import Locator
+from jawplan.osteotomy.cuts import title_of
+from jawplan.osteotomy.joints import joints_of
+from jawplan.outcome import cut_warnings, plan_warnings
+from jawplan.prediction.predictor import Predictor
+from jawplan.progress import Progress, silent
+from jawplan.reports import tables
+from jawplan.reports.pages import grid, pictures, text, write_pages
+from jawplan.reports.pictures import Sitting, seen_from
+from jawplan.rulers import ruler_rows
+
+VIEWS = {"Front": "front", "Three-quarter": "three-quarter", "Right": "right profile"}
+
+
+def write_report(
+    case: Case,
+    path: Path | str,
+    predictor: Predictor | None = None,
+    engine: str | None = None,
+    splints: Sequence[Splint] = (),
+    progress: Progress = silent,
+) -> None:
+    """The case's current plan as a PDF, with the splints made for it and the case's audit."""
+    if Path(path).suffix.lower() != ".pdf":
+        raise FileError(path, "is not named as a report", "give it a name that ends in .pdf")
+    progress(0.0, "Drawing the report")
+    predictor, plan = predictor or Predictor(case), case.plan
+    live = predictor.prepare(plan, engine)
+    face, joints = live.predict(plan), joints_of(plan)
+    sitting, title = Sitting(plan, face), " · ".join(filter(None, (case.label, plan.name)))
+    warnings = [*case.notes, *plan_warnings(plan), *cut_warnings(plan), *live.warnings]
+    bite = contact_map(plan) if len(plan.anatomy.arches) == 2 else None
+    warnings += [bite.in_words()] if bite and bite.rise < -0.05 else []
+    cuts = ", ".join(title_of(name) for name in plan.segments[1:] if plan.cuts)
+    parts: list[Flowable] = [
+        text(title, "title"),
+        text(f"{date.today().isoformat()}. Segments: {cuts or 'none'}. Sides are the patient's own."),
+        *(text(warning, "warning") for warning in warnings),
+        text("Movements", "heading"),
+        grid(tables.segment_table(plan), (2, 7, 1.3, 1.8)),
+        *([text("Proposed from the face. " + " ".join(plan.notes))] if plan.notes else []),
+        text("Where the landmarks go", "heading"),
+        grid(tables.landmark_table(plan, face)),
+        pictures(
+            [(f"Bone as planned, {view.lower()}", sitting.bone(view, True)) for view in ("Right", "Front", "Left")]
+        ),
+        PageBreak(),
+        text(f"The face, predicted by the {face.engine} engine", "heading"),
+    ]
+    progress(0.4, "Drawing the report")
+    for when, after in (("Before", False), ("Predicted", True)):
+        parts.append(pictures([(f"{when}, {name}", sitting.portrait(view, after)) for view, name in VIEWS.items()]))
+    parts.append(pictures([("", picture) for picture in sitting.charts()]))
+    if plan.anatomy.rebuilt_face.any():
+        parts.append(text("Lilac-tinted skin was not measured: it is estimated."))
+    progress(0.7, "Drawing the report")
+    parts += [PageBreak(), text("Cephalometry", "heading")]
+    parts += [grid(tables.measurement_table(case, [("Planned", plan, face)])), text(f"Norms: {NORM_SET}", "small")]
+    parts += _section("Measurements", tables.Words(("", "Before", "Planned"), ruler_rows(case.rulers, plan, face)))
+    parts += _section("Widest gap and deepest overlap at each cut", tables.gap_table(plan, joints))
+    parts += _section("Distance from each cut", tables.clearance_table(joints))
+    before = [(f"Bone before, {view.lower()}", sitting.bone(view, False)) for view in ("Right", "Front", "Left")]
+    parts.append(pictures(before))
+    if bite is not None:
+        residuals = " and ".join(f"{arch.residual:.2f} mm ({jaw})" for jaw, arch in plan.anatomy.arches.items())
+        key = f"Red is {BANDS[0][2]}; green, yellow and blue are within 0.1, 0.5 and 1 mm."
+        shown = [
+            (f"{jaw.capitalize()} teeth; the patient's right is on the left", _on_white(rgba))
+            for jaw, rgba in bite.pictures.items()
+        ]
+        about = f"{bite.in_words()} {key} The arch scans lie on the CT within {residuals}."
+        parts.append(KeepTogether([text("The bite", "heading"), text(about), pictures(shown, 3)]))
+    parts += _splints(splints)
+    parts += _audit(case, predictor, engine)
+    write_pages(path, title, parts)
+
+
+def _on_white(rgba: np.ndarray) -> np.ndarray:
+    return np.where(rgba[..., 3:] > 0, rgba[..., :3] / 255, 1)
+
+
+def _section(heading: str, words: tables.Words, shares: Sequence[float] | None = None) -> list[Flowable]:
+    return [KeepTogether([text(heading, "heading"), grid(words, shares)])] if words.rows else []
+
+
+def _splints(splints: Sequence[Splint]) -> Iterator[Flowable]:
+    rows = [
+        [
+            STAGES[splint.stage],
+            *(f"{size:g} mm" for size in (splint.settings.thickness, splint.settings.depth, splint.settings.clearance)),
+            str(splint.settings.wire_holes),
+            f"{splint.opening:.1f}°",
+        ]
+        for splint in splints
+    ]
+    headings = ("Splint", "Thickness", "Depth", "Clearance", "Wire holes", "Mouth opened")
+    yield from _section("Splints", tables.Words(headings, rows), (2.2, 1, 1, 1, 1, 1.3))
+    shown = []
+    for splint in splints:
+        colours, centre = np.full((len(splint.vertices), 3), SPLINT), splint.vertices.mean(axis=0)
+        shown.append(
+            (STAGES[splint.stage], seen_from(Locator(splint), colours, centre, splint.insertion, splint.front, 100))
+        )
+    if shown:
+        yield pictures(shown, 4)
+
+
+def _audit(case: Case, predictor: Predictor, engine: str | None) -> Iterator[Flowable]:
+    if case.audit is not None:
+        faces = audited_faces(case, predictor, engine)
+        heading = f"After surgery: each segment against {case.audit.plan_name}"
+        yield from _section(heading, tables.audit_table(case), (1.4, 3, 3, 1, 1, 1.3))
+        yield from _section("After surgery: the real face against the predictions", tables.region_table(case, faces))
