@@ -9,6 +9,9 @@ ruff check
 ruff format --check
 mypy
 lint-imports
+# Two processes with one thread each get through the tests sooner than one with two.
+export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+set -- --numprocesses 2 --dist loadgroup "$@"
 if [[ $(uname) == Linux ]]; then
     # Otherwise Qt would open the tests' windows on a Wayland desktop.
     unset WAYLAND_DISPLAY

@@ -3,16 +3,41 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 import jawplan
 from jawplan.geometry.solids import capped
 from jawplan.geometry.volume import Volume
+from tests.shapes import random_pose, scan_of, write_scan
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 
 REAL_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests stay in one process. So do all that open a window, since they share the keyboard's focus."""
+    for item in items:
+        in_window = "surgeon" in item.fixturenames or "window" in item.name
+        item.add_marker(pytest.mark.xdist_group("window" if in_window else item.path.stem))
+
+
+@pytest.fixture(scope="session")
+def made_once(tmp_path_factory):
+    """The path of a case that is slow to make, and that the test processes share."""
+    base = tmp_path_factory.getbasetemp()
+    folder = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+    def path_of(name, make):
+        with FileLock(folder / f"{name}.lock"):
+            if not (path := folder / f"{name}.jawplan").exists():
+                make().save(path)
+        return path
+
+    return path_of
 
 
 @pytest.fixture(scope="session")
@@ -57,5 +82,56 @@ def demo_scan(demo):
 
 
 @pytest.fixture(scope="session")
-def visible_human(real_data):
-    return jawplan.import_scan(real_data / "scans" / "visible-human-male.zip")
+def visible_human(real_data, made_once):
+    scan = real_data / "scans" / "visible-human-male.zip"
+    return jawplan.load(made_once("visible_human", lambda: jawplan.import_scan(scan)))
+
+
+@pytest.fixture(scope="session")
+def label_map(real_data, made_once):
+    scan = real_data / "scans" / "dental-segmentator-labels.nii.gz"
+    return jawplan.load(made_once("label_map", lambda: jawplan.import_scan(scan)))
+
+
+@pytest.fixture(scope="session")
+def artisynth(real_data, made_once):
+    meshes = (real_data / "artisynth" / f"{name}.obj" for name in ("maxilla", "mandible", "face"))
+    return jawplan.load(made_once("artisynth", lambda: jawplan.import_meshes(*meshes)))
+
+
+@pytest.fixture(scope="session")
+def from_scan(demo_scan, made_once, tmp_path_factory):
+    scan = tmp_path_factory.mktemp("scan") / "head.nrrd"
+    return jawplan.load(made_once("from_scan", lambda: jawplan.import_scan(write_scan(scan, demo_scan))))
+
+
+@pytest.fixture(scope="session")
+def operated(demo):
+    """The built-in plan as a surgeon might have carried it out: near enough, but for the chin."""
+    return demo.plan.move("jaws", forward=-0.9, left=0.7, yaw=1.2, pitch=-1).move("chin", forward=5, up=-1, roll=2)
+
+
+@pytest.fixture(scope="session")
+def later_case(demo, operated, predictor, made_once, tmp_path_factory):
+    """From a noisy 1 mm CT after that surgery, in another pose."""
+    path = tmp_path_factory.mktemp("later") / "later.nrrd"
+    return made_once(
+        "later", lambda: jawplan.import_scan(write_scan(path, later_scan(demo, operated, predictor), random_pose(4)))
+    )
+
+
+def later_scan(demo, operated, predictor):
+    pieces, teeth = operated.planned_pieces(), demo.anatomy.teeth
+    upper = teeth.face_centres[:, 2] > np.median(teeth.face_centres[:, 2])
+    upper = (np.bincount(teeth.face_components, upper) > np.bincount(teeth.face_components) / 2)[teeth.face_components]
+    rows = [
+        teeth.only(row).transformed(operated.matrices[jaw]) for row, jaw in ((upper, "maxilla"), (~upper, "mandible"))
+    ]
+    face = predictor.predict(operated)
+    skin = demo.anatomy.skin.with_vertices(face.vertices[: len(demo.anatomy.skin.vertices)])
+    return scan_of(skin, list(pieces.values()), rows, 1.0, noise=40)
+
+
+@pytest.fixture(scope="session")
+def audited(demo, later_case):
+    return jawplan.with_audit(demo, later_case)

@@ -1,8 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import SimpleITK as sitk
 from scipy.spatial.transform import Rotation
 
-from jawplan.geometry.transforms import affine
+from jawplan.geometry.solids import capped
+from jawplan.geometry.transforms import affine, transform_points
+from jawplan.geometry.volume import Volume
 
 
 def random_pose(seed):
@@ -32,7 +36,10 @@ def assert_same_case(first, second):
         second.convention,
         second.current,
     )
-    for part in ("cranium", "mandible", "face", "envelope", "rebuilt_bone", "teeth"):
+    assert first.rulers == second.rulers and first.anatomy.arches.keys() == second.anatomy.arches.keys()
+    for jaw, arch in first.anatomy.arches.items():
+        np.testing.assert_array_equal(arch.surface.vertices, second.anatomy.arches[jaw].surface.vertices)
+    for part in ("cranium", "mandible", "face", "envelope", "rebuilt_bone", "teeth", "roots", "canal"):
         np.testing.assert_array_equal(getattr(first.anatomy, part).vertices, getattr(second.anatomy, part).vertices)
         np.testing.assert_array_equal(getattr(first.anatomy, part).faces, getattr(second.anatomy, part).faces)
     np.testing.assert_array_equal(first.anatomy.rebuilt_face, second.anatomy.rebuilt_face)
@@ -40,9 +47,30 @@ def assert_same_case(first, second):
     assert max(gaps(first.anatomy.landmarks, second.anatomy.landmarks).values()) == 0
     assert first.anatomy.estimated == second.anatomy.estimated
     for one, other in zip(first.plans, second.plans, strict=True):
-        assert (one.name, one.cuts, one.movements, one.pivots) == (
-            other.name,
-            other.cuts,
-            other.movements,
-            other.pivots,
-        )
+        assert replace(one, anatomy=other.anatomy) == other
+
+
+def scan_of(skin, bones, teeth, spacing, noise=12):
+    """A CT of these closed surfaces, with no model-only knowledge left in it."""
+    lattice = Volume.around(skin.vertices, spacing, 8)
+    fine = Volume.around(np.concatenate([bone.vertices for bone in bones]), spacing / 2, 4)
+    dense = np.zeros(fine.values.shape, np.float32)
+    for parts, density in ((bones, 970), (teeth, 2370)):
+        for part in parts:
+            dense[fine.inside(part)] = density
+    body = lattice.holding(np.where(lattice.inside(capped(skin)), 30, -1000).astype(np.float32)).blurred(0.55 * spacing)
+    box = lattice.box_around(fine.points_of(dense > 0)[::50], 4)
+    part = lattice.cropped(box)
+    points = part.points_of(np.ones(part.values.shape, bool))
+    body.values[box] += fine.holding(dense).blurred(0.5 * spacing).at(points).reshape(part.values.shape)
+    return body.holding((body.values + np.random.default_rng(0).normal(0, noise, body.values.shape)).astype(np.int16))
+
+
+def segment_misses(case):
+    """How far an audit puts each segment from where `case.plan` has it: mm at its pivot, and degrees."""
+    misses = {}
+    for name in case.plan.segments[1:]:
+        found, true = case.audit.achieved[name], case.plan.matrices[name]
+        turn = Rotation.from_matrix(found[:3, :3] @ true[:3, :3].T).magnitude()
+        misses[name] = np.linalg.norm(transform_points(found - true, case.plan.pivot(name))), np.degrees(turn)
+    return misses

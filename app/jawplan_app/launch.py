@@ -39,14 +39,18 @@ def style(application: QApplication) -> None:
     application.setApplicationName("jawplan")
 
 
-def run_window(path: Path | None = None, demo: bool = False) -> int:
+def shown_window() -> Window:
     if sys.platform == "linux" and os.environ.get("DISPLAY"):
         # VTK is unreliable in a native Wayland window.
         os.environ.setdefault("QT_QPA_PLATFORM", "xcb")
-    application = QApplication(sys.argv[:1])
-    style(application)
+    style(QApplication(sys.argv[:1]))
     window = Window()
     window.show()
+    return window
+
+
+def run_window(path: Path | None = None, demo: bool = False) -> int:
+    window = shown_window()
 
     def begin() -> None:
         if window.offer_recovery():
@@ -57,4 +61,4 @@ def run_window(path: Path | None = None, demo: bool = False) -> int:
             window.opening.open_paths([path])
 
     QTimer.singleShot(0, begin)
-    return application.exec()
+    return QApplication.exec()

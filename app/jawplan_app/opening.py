@@ -53,11 +53,7 @@ class Opening:
             self._survey(paths[0])
 
     def open_demo(self) -> None:
-        def work(progress: Progress) -> Case:
-            progress(0.3, "Drawing the built-in patient")
-            return jawplan.demo_case()
-
-        self._open(work, saved=True)
+        self._open(lambda _: jawplan.demo_case(), saved=True)
 
     def recover(self, path: Path) -> None:
         self._open(lambda _: jawplan.load(path), then=lambda: self._saving.adopt(path))
@@ -107,13 +103,13 @@ class Opening:
             progress(0.0, "Opening")
             case = make(progress)
             _ = case.anatomy.face
+            # Only once the case is whole, and before anything else starts: two threads can't import VTK at once.
+            import_module("jawplan_app.workbench")
             return case
 
         def done(case: Case) -> None:
             # Asked only now, so that a file which can't be opened costs no question and no work.
             if self._saving.may_discard():
-                # Opening starts work that needs VTK too, and two threads can't import it at once.
-                import_module("jawplan_app.workbench")
                 self._workspace.open(case, path, saved or path is not None)
                 then()
 

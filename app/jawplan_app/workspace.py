@@ -107,6 +107,8 @@ class Workspace(QObject):
         self.show(tool=None if self.display.tool is tool else tool)
 
     def go_to(self, step: Step) -> None:
+        if step in (Step.BITE, Step.FACE):
+            self.display = replace(self.display, segment=None)
         self.show(step=step, skin=USUAL_SKIN[step], brush=None, turning_head=False, tool=None, exhibit=None, share=1.0)
 
     def edit(self, change: Callable[[Case], Case]) -> None:

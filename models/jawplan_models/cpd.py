@@ -10,8 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from scipy.spatial import KDTree
+from torch import Tensor
 
 from jawplan_models.device import CPU, float64_device
+from jawplan_models.nearest import nearest_points
 from jawplan_models.sampling import farthest_points, poisson_disk
 
 REACH_IN_WIDTHS = 6.5
@@ -37,14 +39,14 @@ class _Kernel:
     variances: np.ndarray  # (centres,): the prior variance of the part of the field that has this width
     device: torch.device
 
-    def at(self, points: np.ndarray, near: np.ndarray) -> torch.Tensor:
+    def at(self, points: np.ndarray, near: np.ndarray) -> Tensor:
         """exp(-distance² / 2 width²) from the points to the centres `near`, (points, near)."""
         rows, columns = points - points[0], self.centres[near] - points[0]
         rows = np.column_stack([rows, -(rows**2).sum(axis=1) / 2, np.ones(len(rows))])
         columns = np.column_stack([columns, np.ones(len(columns)), -(columns**2).sum(axis=1) / 2])
         return (self.tensor(rows) @ self.tensor(columns / self.widths_mm[near, None] ** 2).T).exp_()
 
-    def roughness(self) -> torch.Tensor:
+    def roughness(self) -> Tensor:
         """The prior's precision (centres, centres) over the coefficients. Different widths are independent."""
         alike = self.widths_mm[:, None] == self.widths_mm
         return self.at(self.centres, np.arange(len(self.centres))) * self.tensor(alike / self.variances)
@@ -56,7 +58,7 @@ class _Kernel:
         variances = np.append(self.variances, np.full(len(broad), variance))
         return _Kernel(np.concatenate([self.centres, broad]), widths, variances, self.device)
 
-    def tiles(self, points: np.ndarray) -> Iterator[tuple[np.ndarray, torch.Tensor, torch.Tensor]]:
+    def tiles(self, points: np.ndarray) -> Iterator[tuple[np.ndarray, Tensor, Tensor]]:
         """For each compact group of points: its indices, those of the centres in reach, and the kernel between them."""
         size = CPU_TILE_POINTS if self.device.type == "cpu" else GPU_TILE_POINTS
         for rows in _compact_groups(points, size):
@@ -65,7 +67,7 @@ class _Kernel:
             near = np.flatnonzero((gaps**2).sum(axis=1) < (REACH_IN_WIDTHS * self.widths_mm) ** 2)
             yield rows, torch.as_tensor(near, device=self.device), self.at(tile, near)
 
-    def tensor(self, array: np.ndarray) -> torch.Tensor:
+    def tensor(self, array: np.ndarray) -> Tensor:
         return torch.tensor(array, dtype=torch.float64, device=self.device)
 
 
@@ -74,7 +76,7 @@ class Warp:
     """A smooth field that fades to zero a few widths away from the points it was fitted on."""
 
     kernel: _Kernel
-    coefficients: torch.Tensor  # (centres, c)
+    coefficients: Tensor  # (centres, c)
 
     def displacement(self, query: np.ndarray, dtype: type = np.float64) -> np.ndarray:
         """The field (n, c) at points (n, d)."""
@@ -97,10 +99,10 @@ class _MStep:
         self._tiles = [(torch.as_tensor(rows, device=kernel.device), *rest) for rows, *rest in kernel.tiles(points)]
         self._roughness = kernel.roughness()
 
-    def factor(self, weights: np.ndarray, stiffness: np.ndarray) -> torch.Tensor:
+    def factor(self, weights: Tensor, stiffness: np.ndarray) -> Tensor:
         """For weights (points,) and a stiffness (1,) or (centres,) that is the same for centres of one width."""
         normal = self._kernel.tensor(stiffness) * self._roughness
-        roots = self._kernel.tensor(weights).sqrt()[:, None]
+        roots = weights.sqrt()[:, None]
         for rows, near, kernel in self._tiles:
             weighted = kernel * roots[rows]
             if len(near) == len(normal):
@@ -111,19 +113,19 @@ class _MStep:
         normal.diagonal().add_(RIDGE * normal.diagonal().max())
         return torch.linalg.cholesky(normal)
 
-    def solve(self, factor: torch.Tensor, weighted_values: np.ndarray) -> Warp:
-        values = self._kernel.tensor(weighted_values)
+    def solve(self, factor: Tensor, values: Tensor) -> Warp:
+        """`values` come weighted."""
         projected = values.new_zeros(len(factor), values.shape[1])
         for rows, near, kernel in self._tiles:
             projected.index_add_(0, near, (values.index_select(0, rows).T @ kernel).T.contiguous())
         return Warp(self._kernel, torch.cholesky_solve(projected, factor).contiguous())
 
-    def displacement(self, warp: Warp) -> np.ndarray:
+    def displacement(self, warp: Warp) -> Tensor:
         """`warp.displacement` at this step's own points, from the kernel values already at hand."""
         values = warp.coefficients.new_empty(self._count, warp.coefficients.shape[1])
         for rows, near, kernel in self._tiles:
             values[rows] = kernel @ warp.coefficients[near]
-        return values.cpu().numpy()
+        return values
 
 
 class CoherentField:
@@ -146,14 +148,15 @@ class CoherentField:
         points = _checked_points(points, "points")
         _check_positive(stiffness=stiffness)
         self._count = len(points)
-        self._step = _MStep(_kernel_on(points, width_mm, centres, device), points)
-        self._factor = self._step.factor(np.ones(len(points)), np.array([stiffness]))
+        self._kernel = _kernel_on(points, width_mm, centres, device)
+        self._step = _MStep(self._kernel, points)
+        self._factor = self._step.factor(self._kernel.tensor(np.ones(len(points))), np.array([stiffness]))
 
     def fit(self, values: np.ndarray) -> Warp:
         """The field through values (m, c)."""
         if values.ndim != 2 or len(values) != self._count:
             raise ValueError(f"This field needs values of shape ({self._count}, c), but got {values.shape}.")
-        return self._step.solve(self._factor, values)
+        return self._step.solve(self._factor, self._kernel.tensor(values))
 
 
 def fit_template(
@@ -207,45 +210,42 @@ def fit_template(
     variance = initial_sigma_mm**2
     levels = _coarse_to_fine(template, target)
     for level, (sources, goals) in enumerate(levels):
-        step = _MStep(kernel, sources)
-        moved = sources + step.displacement(warp)
+        step, start, aims = _MStep(kernel, sources), kernel.tensor(sources), kernel.tensor(goals)
+        moved, shares = start + step.displacement(warp), start.new_ones(len(start))
         alpha = len(goals) / INDEPENDENT_POINTS / flexibility_mm**2
         steps = max(iterations // 4**level, min(iterations, 3))
         least_variance = max(blur * _spacing(sources), SMALLEST_SIGMA_MM) ** 2
-        shares = np.ones(len(sources))
         for done in range(steps):
             variance = max(variance, least_variance)
-            mass, pull, spread = _expectation(moved, shares, goals, variance, neighbours, clutter)
+            mass, pull, spread = _expectation(moved, shares, aims, variance, neighbours, clutter)
             shares = evenness + (1 - evenness) * mass / mass.mean()
             held_back = FIRST_STIFFENING ** ((1 - (done + 1) / steps) * narrow * (level == 0))
-            warp = step.solve(step.factor(mass, alpha * variance * held_back), pull + mass[:, None] * (moved - sources))
-            change = sources + step.displacement(warp) - moved
-            moved += change
+            warp = step.solve(step.factor(mass, alpha * variance * held_back), pull + mass[:, None] * (moved - start))
+            change = start + step.displacement(warp) - moved
+            moved = moved + change
             # Their eq. 23, about the previous positions so that nothing large cancels.
-            spread += mass @ (change**2).sum(axis=1) - 2 * (pull * change).sum()
-            variance = spread / (mass.sum() * template.shape[1])
+            spread = spread + mass @ change.square().sum(dim=1) - 2 * (pull * change).sum()
+            variance = float(spread / (mass.sum() * template.shape[1]))
             if checkpoint is not None:
                 checkpoint((level + (done + 1) / steps) / len(levels))
     return warp
 
 
 def _expectation(
-    moved: np.ndarray, shares: np.ndarray, target: np.ndarray, variance: float, neighbours: int, clutter: float
-) -> tuple[np.ndarray, np.ndarray, float]:
+    moved: Tensor, shares: Tensor, target: Tensor, variance: float, neighbours: int, clutter: float
+) -> tuple[Tensor, Tensor, Tensor]:
     """The posterior's mass (m,) on each moved point, its pull (m, d) on each, and its sum of squared distances."""
-    ranks = np.arange(min(neighbours, len(moved))) + 1
-    distances, nearest = KDTree(moved, balanced_tree=False).query(target, ranks, workers=torch.get_num_threads())
-    squares = distances**2
+    distances, nearest = nearest_points(target, moved, min(neighbours, len(moved)))
+    squares, nearest = distances.square(), nearest.flatten()
     # Measured from the nearest point's, the likelihoods cannot all underflow.
-    posterior = shares[nearest] * np.exp((squares[:, :1] - squares) / (2 * variance))
+    posterior = shares.index_select(0, nearest).view_as(squares) * ((squares[:, :1] - squares) / (2 * variance)).exp()
     uniform = clutter * len(moved) * (2 * np.pi * variance) ** (moved.shape[1] / 2)
-    outlier = uniform * np.exp(np.minimum(squares[:, :1] / (2 * variance), 200))
-    posterior /= posterior.sum(axis=1, keepdims=True) + outlier
+    posterior /= posterior.sum(dim=1, keepdim=True) + uniform * (squares[:, :1] / (2 * variance)).clamp(max=200).exp()
     mass, *sums = (
-        np.bincount(nearest.ravel(), (posterior * column[:, None]).ravel(), len(moved))
-        for column in (np.ones(len(target)), *target.T)
+        shares.new_zeros(len(moved)).scatter_add_(0, nearest, weighted.flatten())
+        for weighted in (posterior, *(posterior * column[:, None] for column in target.T))
     )
-    return mass, np.column_stack(sums) - mass[:, None] * moved, float((posterior * squares).sum())
+    return mass, torch.stack(sums, dim=1) - mass[:, None] * moved, (posterior * squares).sum()
 
 
 def _coarse_to_fine(template: np.ndarray, target: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:

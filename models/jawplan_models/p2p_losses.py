@@ -1,9 +1,9 @@
 """The losses of P2P-Net and P2P-Conv (Ma et al. 2023, Eqs. 3 to 7). They need no correspondence between the clouds."""
 
 import torch
-from scipy.spatial import KDTree
 from torch import Tensor
 
+from jawplan_models.nearest import nearest_points
 from jawplan_models.pointconv import gather
 
 DENSITY_NEIGHBOURS = 16
@@ -13,12 +13,7 @@ CROSS_WEIGHT = 0.1
 
 def nearest_distances(queries: Tensor, cloud: Tensor, count: int = 1) -> Tensor:
     """(queries, count) distances to the nearest points of `cloud`, nearest first, with their gradient."""
-    with torch.no_grad():
-        if cloud.device.type == "cpu":
-            tree = KDTree(cloud.detach().numpy(), balanced_tree=False)
-            nearest = torch.from_numpy(tree.query(queries.detach().numpy(), range(1, count + 1))[1])
-        else:
-            nearest = torch.cdist(queries, cloud).topk(count, largest=False).indices
+    _, nearest = nearest_points(queries, cloud, count)
     return torch.linalg.vector_norm(gather(cloud, nearest) - queries[:, None], dim=2)
 
 

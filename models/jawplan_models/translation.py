@@ -18,6 +18,7 @@ from torch import Tensor, nn
 
 from jawplan_models.p2p_conv import P2PConv
 from jawplan_models.p2p_net import P2PNet
+from jawplan_models.parallel import in_parallel
 from jawplan_models.spiderconv import DepthwiseSpiderConv, SpiderConv
 
 Kind = Literal["face", "bone"]
@@ -112,15 +113,13 @@ class Translator(nn.Module):
 
     def merged(self, kind: Kind, subsets: Cloud) -> np.ndarray:
         """The dense prediction: (subsets, n, 3) from clouds of one head. Every other one is read in a mirror."""
-        with torch.inference_mode():
-            return np.stack(
-                [
-                    self.reading(kind)(subsets[index].mirrored()).cpu().numpy() * MIRROR
-                    if index % 2
-                    else self.reading(kind)(subsets[index]).cpu().numpy()
-                    for index in range(len(subsets.points))
-                ]
-            )
+        direction = self.reading(kind)
+
+        def part(index: int) -> np.ndarray:
+            cloud = subsets[index].mirrored() if index % 2 else subsets[index]
+            return direction(cloud).cpu().numpy() * (MIRROR if index % 2 else 1)
+
+        return np.stack(in_parallel(part, range(len(subsets.points)), direction.mean_points.device))
 
 
 def _transport(first: Tensor, second: Tensor, blur_mm: float = 7.0, slack: float = 0.9) -> Tensor:

@@ -1,7 +1,10 @@
 """After surgery: what each segment really did, from a later scan, beside what was planned."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -17,16 +20,17 @@ from jawplan.geometry.registration import register
 from jawplan.geometry.samples import Samples, outer_samples, scatter
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import affine, transform_points
-from jawplan.importing import import_meshes, import_scan
 from jawplan.movement import Movement
 from jawplan.osteotomy.cuts import title_of
 from jawplan.osteotomy.joints import joints_of
 from jawplan.plan import Plan
 from jawplan.prediction.face import PredictedFace
-from jawplan.prediction.predictor import Predictor
 from jawplan.progress import Progress, portion, silent
 from jawplan.records import Audit
 from jawplan_models.procrustes import procrustes
+
+if TYPE_CHECKING:
+    from jawplan.prediction.predictor import Predictor
 
 LIMIT_MM, LIMIT_DEGREES = 2.0, 4.0
 UNOPERATED_MARKS = ("N", "S", "Or_L", "Or_R", "Po_L", "Po_R")
@@ -126,6 +130,8 @@ def findings(case: Case) -> list[Finding]:
 
 
 def _opened(path: Path, progress: Progress) -> Case:
+    from jawplan.importing import import_meshes, import_scan
+
     if is_case(path):
         return load_case(path)
     return import_meshes(skull=path, progress=progress) if is_mesh(path) else import_scan(path, progress=progress)

@@ -1,18 +1,26 @@
 """Making a case from a patient's files."""
 
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from jawplan.case import Case
 from jawplan.errors import AnatomyError, FileError, JawplanError
-from jawplan.files.mesh import read_meshes
+from jawplan.files.mesh import MeshConvention, read_meshes
 from jawplan.files.scan import read_scan, scan_notes
+from jawplan.geometry.surface import Surface
+from jawplan.geometry.transforms import affine
 from jawplan.plan import Plan
+from jawplan.preparation.assembly import Prepared
 from jawplan.preparation.from_meshes import MeshMismatch, prepare_meshes
 from jawplan.preparation.from_scan import prepare_scan
 from jawplan.preparation.grey_values import volume_of
 from jawplan.progress import Progress, portion, silent
 
 File = Path | str
+LOOK_ALIKE_UNITS = {10.0: 25.4, 25.4: 10.0}
 
 
 def import_scan(path: File, series: str | None = None, progress: Progress = silent) -> Case:
@@ -37,8 +45,23 @@ def import_meshes(
     progress(0, "Reading the meshes")
     meshes, convention = read_meshes(paths)
     try:
-        prepared = prepare_meshes(meshes, portion(progress, 0.1, 1))
+        prepared, convention = _in_the_unit_that_fits(meshes, convention, portion(progress, 0.1, 1))
     except AnatomyError as error:
         path = paths[error.role] if isinstance(error, MeshMismatch) else next(iter(paths.values()))
         raise FileError(path, error.cause, error.remedy) from None
     return Case((Plan(prepared.anatomy),), notes=prepared.notes, convention=convention)
+
+
+def _in_the_unit_that_fits(
+    meshes: dict[str, Surface], convention: MeshConvention, progress: Progress
+) -> tuple[Prepared, MeshConvention]:
+    """By size alone, a maxilla in centimetres passes for a skull in inches. The head model tells them apart."""
+    try:
+        return prepare_meshes(meshes, progress), convention
+    except AnatomyError:
+        if (other := LOOK_ALIKE_UNITS.get(convention.mm_per_unit)) is not None:
+            scale = affine(np.eye(3) * other / convention.mm_per_unit)
+            with suppress(AnatomyError):
+                rescaled = {role: mesh.transformed(scale) for role, mesh in meshes.items()}
+                return prepare_meshes(rescaled, progress), replace(convention, mm_per_unit=other)
+        raise

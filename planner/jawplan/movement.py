@@ -76,8 +76,9 @@ class Movement:
         if not self:
             return np.eye(4)
         axes = head_frame[:3, :3]
-        roll, pitch, yaw = (rotation(AXES[word], getattr(self, word)) for word in TURNS)
-        turn = yaw @ pitch @ roll
+        turn = np.eye(3)
+        for word in TURNS:
+            turn = rotation(AXES[word], getattr(self, word)) @ turn if getattr(self, word) else turn
         matrix = about(pivot, axes @ turn @ axes.T)
         matrix[:3, 3] += axes @ (self.left, -self.forward, self.up)
         return matrix

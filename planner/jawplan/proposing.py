@@ -1,7 +1,10 @@
 """Planning from the face: the smallest bone movements that bring the skin, or the cephalometry, to what is asked."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,8 +18,10 @@ from jawplan.landmarks import describe, on_skin
 from jawplan.movement import LARGEST_SHIFT_MM, LARGEST_TURN_DEGREES, Movement
 from jawplan.osteotomy.cuts import title_of
 from jawplan.plan import RAMI, TOOTH_BEARING, Plan
-from jawplan.prediction.predictor import LiveFace
 from jawplan.rulers import skin_spot
+
+if TYPE_CHECKING:
+    from jawplan.prediction.predictor import LiveFace
 
 TOLERANCE_MM = 0.5
 """A point of the face within this of its place has reached it."""

@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QAction
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMessageBox
 
@@ -43,6 +44,10 @@ class Surgeon:
     def wait(self):
         """Until the progress bar goes."""
         self.wait_until(lambda: all(job.background for job in self.workspace.jobs.active.values()))
+
+    def settle(self):
+        """Until the pictures and tables have caught up as well."""
+        self.wait_until(lambda: self.workspace.jobs.active.keys() <= {"check", "autosave"})
 
     def _at(self, widget, pixel):
         return widget.mapTo(widget.window(), QPoint(*np.rint(pixel).astype(int).tolist()))
@@ -119,6 +124,9 @@ class Surgeon:
         text = box.text()
         box.accept()
         return text
+
+    def menu(self, text):
+        next(action for action in self.window.findChildren(QAction) if action.text().replace("&", "") == text).trigger()
 
     def screenshot(self):
         QApplication.processEvents()

@@ -9,13 +9,17 @@ import numpy as np
 import pytest
 import pyvista as pv
 from PIL import Image
+from pypdf import PdfReader
 
+import jawplan
+from jawplan.completion.skin_model import read_statismo
 from jawplan.errors import JawplanError
 from jawplan.evaluation.completion import hide_band
 from jawplan.files.mesh import write_mesh
 from jawplan.geometry.transforms import transform_points
+from jawplan.prediction import DISCLAIMER
 from jawplan_app.command_line import main
-from jawplan_app.commands.predict import parse_move
+from jawplan_app.commands.words import parse_move
 from tests.planner.files.phantom import Acquisition, save
 
 
@@ -33,6 +37,35 @@ def test_predict_writes_what_python_predicts(demo, demo_file, predictor, tmp_pat
     chin = transform_points(np.array(summary["segments"]["chin"]["matrix"]), plan.pieces["chin"].vertices)
     np.testing.assert_allclose(pv.read(tmp_path / "chin.stl").points.max(axis=0), chin.max(axis=0), atol=1e-3)
     assert np.asarray(Image.open(tmp_path / "overview.png").convert("L")).std() > 20
+
+
+def test_a_case_is_planned_proposed_splinted_audited_and_reported(demo_file, later_case, tmp_path, capsys):
+    def run(*words):
+        assert main([str(word) for word in words]) == 0
+        return capsys.readouterr().out
+
+    one, two, three = (tmp_path / f"{number}.jawplan" for number in range(3))
+    surgery = ("--cut", "lefort1,bsso,chin", "--move", "maxilla forward=4", "--move", "mandible forward=-4 up=2")
+    run("plan", demo_file, *surgery, "--bite", "settle", "--lock", "--swing", "--name", "=Ours <b>&", "-o", one)
+    assert "was reached" in run("propose", one, "--wish", "soft tissue pogonion forward=-1,5", "-o", two)
+    case = jawplan.load(two)
+    assert [plan.name for plan in case.plans] == ["Plan 1", "=Ours <b>&", "Proposal 1"] and case.plan.bite_locked
+    assert "| Chin |" in run("audit", two, later_case, "--plan", "Plan 1", "-o", three)
+    run("plan", three, "--plan", "=Ours <b>&", "--cut", "bsso", "--move", "mandible forward=-7", "-o", one)
+    run("splint", one, "--clearance", "0,15", "--report", tmp_path / "r.pdf", "-o", tmp_path / "splints")
+    assert pv.read(tmp_path / "splints" / "splint_final.stl").is_manifold
+    text = " ".join(" ".join(page.extract_text() for page in PdfReader(tmp_path / "r.pdf").pages).split())
+    assert all(part in text for part in ("=Ours <b>&", "Final 1 mm 2 mm 0.15 mm", "OUTSIDE", "As operated", DISCLAIMER))
+
+
+def test_a_model_is_built_from_the_users_own_meshes(demo, tmp_path):
+    head = demo.anatomy.envelope
+    for number, stretch in enumerate(((1, 1, 1), (1.1, 1, 1), (1, 1.1, 1))):
+        write_mesh(tmp_path / "heads" / f"{number}.ply", head.with_vertices(head.vertices * stretch))
+    assert main(["model", "skin", str(tmp_path / "heads"), "-o", str(tmp_path / "own.h5")]) == 0
+    model = read_statismo(tmp_path / "own.h5")
+    assert len(model.shape.modes) == 2 and np.sqrt(model.shape.variance.mean()) > 2
+    np.testing.assert_allclose(np.ptp(model.shape.mean, axis=0), np.ptp(head.vertices, axis=0), rtol=0.04)
 
 
 def test_the_demo_needs_no_display(tmp_path, monkeypatch):
@@ -96,6 +129,15 @@ def test_a_folder_is_completed_past_a_bad_file(demo, tmp_path, capsys):
         ("predict {mesh} -o {new}", "not a jawplan case"),
         ("predict {case} --cut lefort2 -o {new}", "no cut called"),
         ("predict {case} --cut chin --move maxilla:up=1 -o {new}", "lefort1"),
+        ("plan {case} --lock -o {case}", "is the input"),
+        ("plan {case} --plan Other -o {new}", "no plan called"),
+        ("plan {case} --bite {mesh}x -o {new}", "is not named as a mesh"),
+        ("propose {case} --wish Pog:up=1 -o {new}", "not a landmark of the skin"),
+        ("report {case} -o {mesh}", "is not named as a report"),
+        ("splint {case} --clearance 3 -o {new}", "give 0.05 to 0.5"),
+        ("audit {case} {mesh} -o {new}", "does not look like a skull"),
+        ("estimate face {case} --face {mesh} -o {new}", "only to estimate bone"),
+        ("train estimator {mesh} -o {new}", "is not a folder"),
         ("{new}", "neither a file nor a command"),
     ],
 )
@@ -120,9 +162,11 @@ def test_unclear_moves_are_refused(text):
         parse_move(text)
 
 
-def test_the_window_appears_before_the_heavy_libraries_load():
-    code = "import sys, jawplan_app.command_line, jawplan_app.launch\n"
-    code += "print(*{'torch', 'vtkmodules', 'open3d', 'scipy'} & set(sys.modules))"
+@pytest.mark.parametrize(
+    ("module", "later"), [("launch", {"torch", "vtkmodules", "open3d", "scipy"}), ("workbench", {"torch"})]
+)
+def test_each_stage_of_the_start_leaves_the_heavy_libraries_for_later(module, later):
+    code = f"import sys, jawplan_app.command_line, jawplan_app.{module}\nprint(*{later} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.strip() == ""
 
 

@@ -1,19 +1,27 @@
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+import pyvista as pv
 from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
-from PySide6.QtGui import QDropEvent, QGuiApplication
+from PySide6.QtGui import QDropEvent, QGuiApplication, QImage
 from PySide6.QtWidgets import QMessageBox
 
 import jawplan
+from jawplan.colours import SEGMENTS
+from jawplan.evaluation.completion import hide_band
+from jawplan.files.mesh import write_mesh
 from jawplan.geometry.transforms import transform_points
 from jawplan.movement import Movement
 from jawplan.orientation import turn_of_frame
 from jawplan_app import saving
+from jawplan_app.dialogs.completion import CompletionDialog
 from jawplan_app.dialogs.series import SeriesDialog
 from jawplan_app.display import Skin, Step
+from jawplan_app.slice_strip import CUT, WIDTH_MM
+from jawplan_resources import TRANSLATOR_WEIGHTS
 from tests.app.surgeon import CONTROL, LEFT, PLAIN
 from tests.planner.files.phantom import Acquisition, save
 
@@ -42,9 +50,13 @@ def test_the_views_of_the_face_show_what_they_say(on_demo):
     lip, chin, brow = (surgeon.pixel_of(point) for point in ((marks["Sn"] + marks["Ls"]) / 2, marks["B'"], marks["G"]))
     out, inward, still = (colour_at(surgeon, pixel) for pixel in (lip, chin, brow))
     assert out.red() > out.blue() + 50 and inward.blue() > inward.red() + 50 and abs(still.red() - still.blue()) < 15
+    surgeon.hover(chin + 1)
+    surgeon.settle()
     surgeon.hover(chin)
     value, words = surgeon.view.overlay.notes.pointer[1].split(" ", 1)
-    assert words == "mm in" and float(value) == pytest.approx(3.3, abs=0.8)
+    face = surgeon.workspace.forecast.face
+    at_chin = face.deviation[np.linalg.norm(face.vertices - marks["B'"], axis=1).argmin()]
+    assert words == "mm in" and float(value) == pytest.approx(-at_chin, abs=0.3)
 
     surgeon.choose(surgeon.toolbar.skin, Skin.OVERLAY.value)
     surgeon.toolbar.opacity.setValue(100)
@@ -109,6 +121,62 @@ def test_typed_numbers_tables_and_plans(on_demo, demo):
     surgeon.type_into(field, "1")
     surgeon.choose(surgeon.window.sidebar.plans, "Plan 1")
     assert [plan.movement("maxilla").up for plan in workspace.case.plans] == [-2.5, 1] and field.value() == -2.5
+
+
+def test_the_threshold_is_previewed_and_the_slices_show_the_scan_the_cuts_and_the_plan(surgeon, from_scan):
+    def pixels_of(image):
+        return np.array(image.convertToFormat(QImage.Format.Format_RGB888).constBits()).reshape(image.height(), -1, 3)
+
+    def orange():
+        preview = pixels_of(surgeon.panel.preview.pixmap().toImage()).astype(int)
+        return np.sum(preview[..., 0] > preview[..., 2] + 100)
+
+    surgeon.workspace.open(from_scan)
+    usual = orange()
+    surgeon.panel.level.setValue(800)
+    assert 0 < orange() < 0.8 * usual and surgeon.workspace.case is from_scan
+    surgeon.workspace.edit_plan(lambda plan: plan.cut("chin").move("chin", forward=8))
+    surgeon.go_to(Step.MOVE)
+    strip = surgeon.window.workbench.slices
+    surgeon.click(surgeon.window.workbench.aids.overlays["slices"])
+    surgeon.wait_until(lambda: strip.images)
+    picture = pixels_of(strip.images["Sagittal"]).astype(int)
+    cut, chin = (np.argwhere(np.abs(picture - colour).max(axis=2) < 25) for colour in (CUT, SEGMENTS["chin"]))
+    assert np.mean(np.ptp(picture, axis=2) == 0) > 0.8 and picture.std() > 30, "the grey of the scan"
+    assert chin[:, 1].max() - cut[:, 1].max() > 6 * len(picture) / WIDTH_MM and chin[:, 0].mean() > cut[:, 0].mean()
+    start, box = strip.point.copy(), strip.box("Coronal")
+    surgeon.click(strip, (box.center().x() + 30, box.center().y()))
+    assert strip.point[0] == pytest.approx(30 * WIDTH_MM / box.width(), abs=1) and strip.point[1] == start[1]
+
+
+def test_a_partial_scan_is_completed_from_the_menu(surgeon, answers, demo, tmp_path):
+    head = demo.anatomy.envelope
+    write_mesh(tmp_path / "partial.stl", hide_band(head, np.array([0, 0, 1.0]))[0])
+    answers.path = tmp_path / "partial.stl"
+    surgeon.menu("Complete a partial head scan…")
+    dialog = surgeon.window.findChild(CompletionDialog)
+    dialog.sigma.setValue(0.5)
+    answers.path = tmp_path / "whole.vtp"
+    dialog.accept()
+    surgeon.wait()
+    whole = pv.read(answers.path)
+    assert whole["estimated"].any() and whole.bounds.z_max == pytest.approx(head.vertices[:, 2].max(), abs=3)
+
+
+def test_a_trained_network_is_loaded_and_its_estimate_is_shown_and_saved_as_one(on_demo, answers, tmp_path):
+    surgeon, workspace = on_demo, on_demo.workspace
+    answers.path = Path(shutil.copy(TRANSLATOR_WEIGHTS, tmp_path / "ours.safetensors"))
+    surgeon.menu("Load a trained network…")
+    surgeon.wait_until(lambda: workspace.forecast.weights["estimator"] == answers.path)
+    surgeon.go_to(Step.PATIENT)
+    surgeon.click(surgeon.panel.estimates.bone)
+    surgeon.wait_until(lambda: workspace.display.exhibit)
+    notes = surgeon.view.overlay.notes
+    assert "Estimated" in notes.captions[0] and notes.legend.title == "The patient's own bone against it"
+    answers.path = tmp_path
+    surgeon.click(surgeon.panel.estimates.save)
+    surgeon.wait()
+    assert b"property uchar estimated\nproperty float deviation" in (tmp_path / "estimated.ply").read_bytes()[:600]
 
 
 def test_a_cut_dragged_off_the_bone_is_taken_back_with_a_message(on_demo, demo):

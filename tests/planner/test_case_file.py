@@ -12,10 +12,13 @@ from hypothesis import strategies as st
 
 import jawplan
 from jawplan.errors import FileError
+from jawplan.files.case_file import FORMAT_VERSION
 from jawplan.files.mesh import MeshConvention, read_mesh
+from jawplan.geometry.surface import NO_SURFACE
 from jawplan.geometry.transforms import transform_points
 from jawplan.learning.surgeries import random_cuts, random_movements
 from jawplan.osteotomy.cuts import LoadedSegment
+from jawplan.records import Ruler
 from tests.shapes import assert_same_case
 
 
@@ -24,9 +27,9 @@ def small(demo):
     """A case that saves in milliseconds."""
     anatomy = demo.anatomy
     bit = anatomy.envelope.only(np.arange(3000))
-    surfaces = dict.fromkeys(("cranium", "mandible", "skin", "envelope", "teeth"), bit)
+    surfaces = dict.fromkeys(("cranium", "mandible", "skin", "envelope", "teeth", "roots", "canal"), bit)
     return demo.with_anatomy(
-        replace(anatomy, **surfaces, rebuilt_skin=np.zeros(len(bit.vertices), bool), skin_colours=None)
+        replace(anatomy, **surfaces, rebuilt_skin=np.zeros(len(bit.vertices), bool), skin_colours=None, arches={})
     )
 
 
@@ -35,8 +38,14 @@ def small(demo):
 def test_a_saved_case_opens_whole(demo, tmp_path_factory, seed, label):
     rng, path = np.random.default_rng(seed), tmp_path_factory.mktemp("cases") / "Müller 患者.jawplan"
     plan = random_movements(random_cuts(demo.anatomy, rng), rng).with_pivot("mandible", (1.5, -80, -40))
+    plan = replace(plan.with_bite_locked().with_rami_following(), notes=(label,))
     case = demo.with_copy_of_plan().with_plan(replace(plan, name=label))
-    case = replace(case, label=label, convention=MeshConvention("RAS", 10.0))
+    case = replace(
+        case,
+        label=label,
+        convention=MeshConvention("RAS", 10.0),
+        rulers=(Ruler(((0, 1, 2), (3, 4, 5)), ("skin", "cranium")),),
+    )
     case.save(path)
     assert_same_case(jawplan.load(path), case)
 
@@ -102,9 +111,27 @@ def test_a_damaged_case_is_refused_or_still_whole(small, tmp_path):
     assert refused > 120
 
 
+def test_a_case_of_the_first_format_opens_whole(small, tmp_path):
+    plan = small.plan.with_rami_following(False)
+    plan = replace(plan, movements={name: move for name, move in plan.movements.items() if "ramus" not in name})
+    case = small.with_plan(plan).with_anatomy(replace(small.anatomy, roots=NO_SURFACE, canal=NO_SURFACE))
+    case.save(tmp_path / "new.jawplan")
+    with zipfile.ZipFile(tmp_path / "new.jawplan") as new, zipfile.ZipFile(tmp_path / "old.jawplan", "w") as old:
+        now = json.loads(new.read("case.json"))
+        kept = ("label", "notes", "convention", "bone_level", "head_frame", "landmarks", "estimated", "current_plan")
+        plans = [{key: each[key] for key in ("name", "cuts", "movements", "pivots")} for each in now["plans"]]
+        for cut in plans[0]["cuts"]:
+            del cut["rest"]
+        old.writestr("case.json", json.dumps({"version": 1, "plans": plans} | {key: now[key] for key in kept}))
+        for name in new.namelist():
+            if not name.startswith(("case", "roots", "canal")):
+                old.writestr(name, new.read(name))
+    assert_same_case(jawplan.load(tmp_path / "old.jawplan"), case)
+
+
 def test_a_newer_format_is_refused_clearly(tmp_path):
     with zipfile.ZipFile(path := tmp_path / "future.jawplan", "w") as archive:
-        archive.writestr("case.json", json.dumps({"version": 2}))
+        archive.writestr("case.json", json.dumps({"version": FORMAT_VERSION + 1}))
     with pytest.raises(FileError, match="saved by a newer jawplan .*; update jawplan"):
         jawplan.load(path)
 

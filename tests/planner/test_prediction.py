@@ -12,7 +12,7 @@ from jawplan.evaluation.soundness import bone_through_skin, flipped_faces
 from jawplan.geometry.transforms import transform_points
 from jawplan.learning.surgeries import random_movements
 from jawplan.plan import Plan
-from jawplan.prediction import ENGINES
+from jawplan.prediction import LIVE_ENGINES
 from jawplan.prediction.mechanics import POPULATION
 from jawplan_models import device
 from tests.shapes import random_pose
@@ -37,13 +37,13 @@ def some_plans(cuts, count=4):
     return [random_movements(cuts, rng) for _ in range(count)]
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", LIVE_ENGINES)
 def test_moving_no_bone_leaves_the_face_unchanged(head, engine):
     predictor, cuts = head
     np.testing.assert_array_equal(predictor.prepare(cuts, engine).predict(cuts).vertices, cuts.anatomy.face.vertices)
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", LIVE_ENGINES)
 def test_no_jaw_movement_shifts_the_forehead(head, engine):
     predictor, cuts = head
     anatomy = cuts.anatomy
@@ -55,7 +55,7 @@ def test_no_jaw_movement_shifts_the_forehead(head, engine):
         )
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", LIVE_ENGINES)
 def test_skin_follows_bone_within_the_published_bands(head, engine, monkeypatch, request):
     predictor, _ = head
     if engine == "network":
@@ -92,7 +92,7 @@ def test_the_network_reaches_its_target(errors, request):
     assert 3 * network.mean() < distance.mean()
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", LIVE_ENGINES)
 def test_large_movements_leave_a_sound_face(head, engine, request):
     predictor, cuts = head
     live, (upper, lower) = predictor.prepare(cuts, engine), cuts.anatomy.lip_edges.T

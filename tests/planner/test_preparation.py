@@ -4,15 +4,15 @@ import pytest
 import jawplan
 from jawplan.cephalometry import measure
 from jawplan.corrections import with_bone_level
-from jawplan.demo import DEFORMITY
 from jawplan.errors import FileError
 from jawplan.evaluation.preparation import mandible_gaps
-from jawplan.files.mesh import MeshConvention, write_mesh
+from jawplan.files.mesh import MeshConvention, read_mesh, write_mesh
 from jawplan.geometry.queries import Locator
 from jawplan.geometry.solids import united
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import affine, transform_points
 from jawplan.geometry.volume import surface_of_mask
+from jawplan.head_model.building.demo import DEFORMITY, drawn_demo
 from jawplan.head_model.building.people import openkbp_heads
 from jawplan.head_model.model import load_head_model
 from jawplan.head_model.synthetic import draw_head
@@ -35,11 +35,6 @@ def unposed(case, pose):
 
 def mean_gap(first, second):
     return Locator(second).distance(first.vertices).mean()
-
-
-@pytest.fixture(scope="module")
-def from_scan(demo_scan, tmp_path_factory):
-    return jawplan.import_scan(write_scan(tmp_path_factory.mktemp("scan") / "head.nrrd", demo_scan))
 
 
 def test_a_scan_with_teeth_in_contact_gives_both_jaws_the_skin_and_the_landmarks(demo, from_scan):
@@ -190,8 +185,8 @@ def test_the_visible_human_keeps_its_detail_loses_its_spine_and_gets_a_nose(visi
     assert marks["Co_L"][0] > 40 and anatomy.head_frame[0, 0] > 0.99
 
 
-def test_a_real_label_map_is_split_by_its_labels(real_data):
-    case = jawplan.import_scan(path := real_data / "scans" / "dental-segmentator-labels.nii.gz")
+def test_a_real_label_map_is_split_by_its_labels(real_data, label_map):
+    case, path = label_map, real_data / "scans" / "dental-segmentator-labels.nii.gz"
     labels = volume_of(image := jawplan.read_scan(path))
     labelled = surface_of_mask(labels, np.isin(labels.values, (2, 4, 5)))
     assert image.GetSpacing()[0] == 0.5 and mean_gap(case.anatomy.mandible, labelled) < 0.25
@@ -204,8 +199,8 @@ def test_an_open_mouth_with_tubes_imports(real_data):
     assert case.plan.cut("lefort1", "bsso", "chin").landmark_segments["Co_L"] == "ramus_left"
 
 
-def test_dirty_partial_meshes_in_metres_import_and_report_the_missing_cranium(real_data):
-    case = jawplan.import_meshes(*(real_data / "artisynth" / f"{name}.obj" for name in ("maxilla", "mandible", "face")))
+def test_dirty_partial_meshes_in_metres_import_and_report_the_missing_cranium(artisynth):
+    case = artisynth
     assert case.convention.mm_per_unit == 1000 and any(
         "cranium above the jaws is missing" in note for note in case.notes
     )
@@ -226,3 +221,15 @@ def test_a_head_left_out_of_the_model_agrees_with_the_clinicians_mandible(real_d
     scan = openkbp_heads(real_data, left_out=True)[0]
     assert scan not in openkbp_heads(real_data, left_out=False)
     assert max(mandible_gaps(jawplan.import_scan(scan).anatomy, scan.with_name("pt_002_mandible.nii.gz"))) < 2.5
+
+
+def test_the_built_in_patient_is_what_the_head_model_draws(demo):
+    drawn = drawn_demo()
+    assert max(gaps(drawn.anatomy.landmarks, demo.anatomy.landmarks).values()) < 0.05
+    assert drawn.plan.movements == demo.plan.movements and mean_gap(drawn.anatomy.skin, demo.anatomy.skin) < 0.01
+
+
+def test_a_maxilla_alone_in_centimetres_is_not_taken_for_a_skull_in_inches(real_data, tmp_path):
+    maxilla = read_mesh(real_data / "artisynth" / "maxilla.obj")
+    maxilla.with_vertices(maxilla.vertices / 10).to_pyvista().save(tmp_path / "maxilla.ply")
+    assert jawplan.import_meshes(skull=tmp_path / "maxilla.ply").convention.mm_per_unit == 10

@@ -17,6 +17,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--work", type=Path, default=Path("build/head-model"), metavar="DIR", help="where finished steps are kept"
     )
     head.add_argument("-o", "--output", type=Path, required=True, metavar="FILE")
+    demo = kinds.add_parser("demo", help="the built-in patient, drawn from that model")
+    demo.add_argument("-o", "--output", type=Path, required=True, metavar="CASE")
 
 
 def run(options: Namespace) -> None:
@@ -24,6 +26,10 @@ def run(options: Namespace) -> None:
         from jawplan.head_model.building.build import build_head_model
 
         build_head_model(options.data, options.work, options.output, ProgressLines())
+    elif options.kind == "demo":
+        from jawplan.head_model.building.demo import drawn_demo
+
+        drawn_demo().save(options.output)
     else:
         from jawplan.completion.files import build_skin_model
         from jawplan.files.mesh import is_mesh

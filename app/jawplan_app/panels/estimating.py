@@ -1,15 +1,21 @@
 """A face for the skull, a reference skull for the face, and the photograph."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from PySide6.QtWidgets import QFileDialog
 
 import jawplan
-from jawplan.estimation.estimate import Estimate
 from jawplan.files.export import export_estimate
 from jawplan.progress import Progress
 from jawplan_app.dialogs.meshes import MESH_FILES
 from jawplan_app.panels.controls import Panel, button, label, row
 from jawplan_app.viewport import exhibits
 from jawplan_app.workspace import BLOCKING, Workspace
+
+if TYPE_CHECKING:
+    from jawplan.estimation.estimate import Estimate
 
 
 class EstimatePanel(Panel):

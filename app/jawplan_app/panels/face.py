@@ -60,7 +60,9 @@ class FacePanel(Panel):
         self.wishes.refresh()
         if self.tabs.currentIndex() == 2:
             plan, other = workspace.plan, workspace.studies.compared_plan()
-            self.other.offer([each.name for each in workspace.case.plans if each is not plan], other.name if other else "")
+            self.other.offer(
+                [each.name for each in workspace.case.plans if each is not plan], other.name if other else ""
+            )
             columns = [(other.name, other, workspace.studies.compared_face())] if other else []
             self.comparison.show_words(measurement_table(workspace.case, [*columns, (plan.name, plan, face)], False))
 

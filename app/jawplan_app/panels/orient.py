@@ -5,7 +5,6 @@ from dataclasses import replace
 from PySide6.QtWidgets import QFileDialog
 
 from jawplan.cephalometry import NORM_SET
-from jawplan.corrections import with_loaded_landmarks
 from jawplan.errors import JawplanError
 from jawplan.files.landmarks import write_landmarks
 from jawplan.movement import TURNS, Movement
@@ -49,6 +48,8 @@ class OrientPanel(Panel):
         )
 
     def _load(self) -> None:
+        from jawplan.corrections import with_loaded_landmarks
+
         path, _ = QFileDialog.getOpenFileName(
             self, "Load landmarks", "", "Landmarks (*.json *.fcsv *.csv);;All files (*)"
         )

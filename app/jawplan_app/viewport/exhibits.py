@@ -1,6 +1,9 @@
 """Things shown in the head's place for a while: an estimate, a splint, an audit. Made off the window's thread."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyvista as pv
@@ -10,12 +13,14 @@ from jawplan.audit import LIMIT_MM, audited_plans
 from jawplan.case import Case
 from jawplan.colours import ENAMEL, REBUILT, SEGMENTS, SKIN, SPLINT, deviation_colours
 from jawplan.dental.splints import STAGES, Splint
-from jawplan.estimation.estimate import Estimate
 from jawplan.geometry.queries import Locator
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points
 from jawplan_app.viewport.drawings import shaded_mesh
 from jawplan_app.viewport.overlay import Legend
+
+if TYPE_CHECKING:
+    from jawplan.estimation.estimate import Estimate
 
 ESTIMATE_SCALE_MM, FACE_SCALE_MM = 8.0, 3.0
 
@@ -26,6 +31,7 @@ class Exhibit:
     parts: list[tuple[pv.PolyData, float]]
     """Each with its opacity, in the scan's frame."""
     legend: Legend | None = None
+    of_teeth: bool = False
 
 
 def _part(surface: Surface, colours: np.ndarray | tuple, opacity: float = 1.0) -> tuple[pv.PolyData, float]:
@@ -46,7 +52,7 @@ def of_estimate(estimate: Estimate, anatomy: Anatomy) -> Exhibit:
 
 def of_splint(splint: Splint) -> Exhibit:
     parts = [_part(splint, SPLINT), _part(splint.upper, ENAMEL, 0.45), _part(splint.lower, ENAMEL)]
-    return Exhibit(f"{STAGES[splint.stage]} splint; mouth opened by {splint.opening:.1f}°", parts)
+    return Exhibit(f"{STAGES[splint.stage]} splint; mouth opened by {splint.opening:.1f}°", parts, of_teeth=True)
 
 
 def of_audited_bone(case: Case) -> Exhibit:

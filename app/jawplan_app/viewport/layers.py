@@ -85,10 +85,12 @@ class Layers:
         if workspace.display.skin in (Skin.HIDDEN, Skin.SEE_THROUGH):
             for name, drawing in workspace.forecast.pieces.items():
                 matrix = MIRROR @ self._scene.placements[name]
-                self.among.show(drawing, matrix, plain_actor, drawing.rough, MIRRORED, 0.4)
+                self.among.show(drawing, matrix, plain_actor, drawing.rough, MIRRORED, 0.4).GetProperty().SetAmbient(
+                    0.8
+                )
         else:
             face = self._scene.face
-            self.among.show(face, MIRROR @ to_head, face.twin, MIRRORED, 0.45)
+            self.among.show(face, MIRROR @ to_head, face.twin, MIRRORED, 0.45).GetProperty().SetAmbient(0.8)
 
 
 def _dots(points: np.ndarray) -> vtkActor:

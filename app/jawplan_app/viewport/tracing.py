@@ -9,7 +9,7 @@ from jawplan.geometry.transforms import transform_points
 from jawplan.outcome import landmarks_after
 from jawplan.records import Ruler
 from jawplan.rulers import planned_points, reading_of
-from jawplan_app.display import Step
+from jawplan_app.display import Skin, Step
 from jawplan_app.viewport.camera import Camera
 from jawplan_app.viewport.overlay import Trace
 from jawplan_app.workspace import Workspace
@@ -20,7 +20,7 @@ LEAST_LABELLED_MM = 0.5
 
 def traces(workspace: Workspace, camera: Camera) -> list[Trace]:
     display, anatomy = workspace.display, workspace.case.anatomy
-    if not workspace.forecast.is_sawn(workspace.plan):
+    if display.skin is Skin.COMPARE or not workspace.forecast.is_sawn(workspace.plan):
         return []
     to_head, planned = np.linalg.inv(anatomy.head_frame), display.step.shows_plan
     plan, face = workspace.shown_plan, workspace.shown_face
@@ -29,7 +29,7 @@ def traces(workspace: Workspace, camera: Camera) -> list[Trace]:
         return camera.to_screen(transform_points(to_head, points))
 
     found = list(_cephalometry(workspace, camera)) if display.lines else []
-    for ruler in filter(None, (*workspace.case.rulers, display.picked)):
+    for ruler in filter(None, (*workspace.case.rulers, display.picked)) if not display.skin.is_split else ():
         points = planned_points(ruler, plan, face) if planned else np.array(ruler.points)
         found.append(Trace(on_screen(points), RULER, "" if ruler is display.picked else reading_of(points)))
     for pin in display.pins if display.step is Step.FACE else ():

@@ -9,6 +9,7 @@ from vtkmodules.vtkRenderingCore import vtkLightKit, vtkRenderer
 
 from jawplan.geometry.transforms import transform_points, unit
 from jawplan.orientation import VIEWS
+from jawplan_app.display import Step
 from jawplan_app.viewport.annotating import annotations
 from jawplan_app.viewport.camera import Camera
 from jawplan_app.viewport.gizmo import Gizmo
@@ -61,6 +62,7 @@ class View(QWidget):
         self.camera, self.scene, self._gizmo = Camera(), Scene(self.main, self.beside), Gizmo(self._front)
         self.layers = Layers(self.scene, self.main, self._front)
         self.pointer = Pointer(workspace, self.camera, self.scene)
+        self._on_teeth: bool | None = None
         self._drag: Drag | None = None
         self._pressed_at: np.ndarray | None = None
         self._last, self._travelled = np.zeros(2), False
@@ -70,17 +72,23 @@ class View(QWidget):
         workspace.opened.connect(self._start_afresh)
 
     def look_from(self, view: str) -> None:
-        anatomy = self._workspace.case.anatomy
-        brow, chin = transform_points(
-            np.linalg.inv(anatomy.head_frame), [anatomy.landmarks["G"], anatomy.landmarks["Me'"]]
-        )
-        self.camera.eye = unit(VIEWS[view])
-        self.camera.focus = (brow + chin) / 2 * (0, 1, 1) + (0, 42, 6)
-        self.camera.half_height = 0.86 * float(np.linalg.norm(brow - chin))
+        self.camera.eye, self._on_teeth = unit(VIEWS[view]), None
         self.refresh()
+
+    def _frame(self, on_teeth: bool) -> None:
+        anatomy, self._on_teeth = self._workspace.case.anatomy, on_teeth
+        brow, chin, incisors = transform_points(
+            np.linalg.inv(anatomy.head_frame), [anatomy.landmarks[name] for name in ("G", "Me'", "U1")]
+        )
+        self.camera.focus = (incisors + (0, 24, 0) if on_teeth else (brow + chin) / 2 + (0, 42, 6)) * (0, 1, 1)
+        self.camera.half_height = (0.36 if on_teeth else 0.86) * float(np.linalg.norm(brow - chin))
 
     def refresh(self) -> None:
         workspace = self._workspace
+        display = workspace.display
+        on_teeth = display.exhibit.of_teeth if display.exhibit else display.step is Step.BITE
+        if on_teeth != self._on_teeth:
+            self._frame(on_teeth)
         split = 0.5 * (workspace.display.skin.is_split and workspace.display.exhibit is None)
         for renderer in (self.main, self._front):
             renderer.SetViewport(split, 0, 1, 1)

@@ -101,7 +101,7 @@ def make_splint(
     for done, (row, way) in enumerate(zip(teeth, (1, -1), strict=True)):
         progress(0.3 + 0.25 * done, "Blocking out undercuts")
         np.minimum(
-            field.values, _swept_distance(field, row, way, settings.clearance) - settings.clearance, field.values
+            field.values, _swept_distance(field, row, way, settings.clearance) - settings.clearance, out=field.values
         )
     progress(0.8, "Making the mesh")
     body = field.holding(field.values.clip(-0.4, 0.4)).padded(-0.4).contour(0).without_crumbs()

@@ -22,7 +22,8 @@ from jawplan_models.translation import POINTS, Cloud, Kind, spread_from
 CHANNEL = {"face": "skin", "bone": "bone"}
 CANDIDATES = 20_480
 """The paper's M: each subset is thinned from this many random points."""
-MISSING_MM = {"face": 4.0, "bone": 8.0}
+MISSING_MM = {"face": 4.0, "bone": 7.0}
+STRAY_MM = {"face": np.inf, "bone": 7.0}
 MARGINS_MM = (12.0, 10.0, 8.0)
 """Above the brow, below the chin and behind the ear canals."""
 
@@ -104,6 +105,10 @@ class Side:
         """(count, POINTS, 3) arrays by the two-step sampling. Where the data has a gap, the fitted model fills it."""
         dense = self.region_samples(self.surface, count * CANDIDATES)
         model = self.region_samples(model_surface(self.head, self.kind), count * CANDIDATES // 8)
+        # Through an orbit or a cut-off vault, bone shows that is no part of the face.
+        dense = dense[
+            np.isfinite(cKDTree(model.points).query(dense.points, distance_upper_bound=STRAY_MM[self.kind])[0])
+        ]
         gaps = cKDTree(dense.points[:30_000]).query(model.points)[0] > MISSING_MM[self.kind]
         points, normals = (np.r_[getattr(dense, n), getattr(model[gaps], n)] for n in ("points", "normals"))
         if len(points) < count * POINTS:

@@ -6,14 +6,14 @@ from scipy.spatial import cKDTree
 from jawplan.anatomy import Anatomy
 from jawplan.estimation.sides import Side, model_surface
 from jawplan.geometry.queries import Locator
+from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points
 from jawplan.head_model.model import Head
 from jawplan.landmarks import on_skin, stem_of
 from jawplan_models.sampling import poisson_disk
 from jawplan_models.translation import POINTS
 
-MESH_POINTS = 40_000
-"""About as many as the paper's meshes have vertices."""
+MESH_POINTS = 20_000
 ABOVE_THE_JAWS = {"S", "N", "Or", "Po", "G", "N'", "Prn", "Al", "Ex", "En"}
 
 
@@ -39,17 +39,19 @@ class Truth:
         samples = self._side.region_samples(model_surface(head, self._side.kind), MESH_POINTS)
         return transform_points(self._side.frame, samples.points)
 
-    def shape_errors(self, predicted: np.ndarray, real: np.ndarray) -> list[float]:
-        """Eq. 8 for the whole region, and for the jaws: below the anterior nasal spine."""
+    def shape_errors(self, predicted: np.ndarray, real: np.ndarray, mesh: Surface | None = None) -> list[float]:
+        """Eq. 8 for the whole region, and below the anterior nasal spine. With a `mesh`, each side's points are
+        measured to the other's surface instead of to its points."""
         marks = {name: transform_points(self._to_head, at) for name, at in self._anatomy.landmarks.items()}
         chin = marks["Me'" if self._side.kind == "face" else "Me"]
         errors = []
-        for points, other in ((predicted, real), (real, predicted)):
+        surfaces = (None, None) if mesh is None else (self._measured, Locator(mesh))
+        for points, other, surface in zip((predicted, real), (real, predicted), surfaces, strict=True):
             _, y, z = transform_points(self._to_head, points).T
             scored = (z < marks["G"][2]) & (z > chin[2]) & (y < 0)
             if self._rebuilt is not None and points is predicted:
                 scored &= self._measured.distance(points) <= self._rebuilt.distance(points)
-            squares = cKDTree(other).query(points[scored])[0] ** 2
+            squares = (surface.distance(points[scored]) if surface else cKDTree(other).query(points[scored])[0]) ** 2
             errors.append(np.sqrt([squares.mean(), squares[z[scored] < marks["ANS"][2]].mean()]))
         return np.mean(errors, axis=0).tolist()
 
@@ -63,4 +65,8 @@ class Truth:
         """Point set; then mesh and landmarks, each whole and jaws. With no `cloud`, one is taken from the mesh."""
         samples = self.samples_of(head)
         points = self.shape_errors(self.thinned(samples) if cloud is None else cloud, self.sparse)[0]
-        return [points, *self.shape_errors(samples, self.dense), *self.landmark_errors(head)]
+        return [
+            points,
+            *self.shape_errors(samples, self.dense, model_surface(head, self._side.kind)),
+            *self.landmark_errors(head),
+        ]

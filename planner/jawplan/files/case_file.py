@@ -176,7 +176,14 @@ def _cuts(stored: list[Description], surfaces: dict[str, Surface]) -> tuple[Oste
     return tuple(
         LoadedSegment(cut["segment"], cut["source"], surfaces[cut["surface"]])
         if cut["kind"] == "loaded"
-        else Cut(cut["kind"], cut["segment"], cut["source"], blades(cut["blades"]), blades(cut["limits"]), cut.get("rest", ""))
+        else Cut(
+            cut["kind"],
+            cut["segment"],
+            cut["source"],
+            blades(cut["blades"]),
+            blades(cut["limits"]),
+            cut.get("rest", ""),
+        )
         for cut in stored
     )
 

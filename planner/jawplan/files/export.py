@@ -1,10 +1,12 @@
 """A plan and its predicted face as meshes and numbers, in the frame and unit that the data came in."""
 
+from __future__ import annotations
+
 import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,7 +15,6 @@ from jawplan.cephalometry import MEASURES, measure
 from jawplan.colours import deviation_colours, fitting_scale, skin_colours
 from jawplan.dental.splints import STAGES, Splint
 from jawplan.errors import FileError
-from jawplan.estimation.estimate import Estimate
 from jawplan.files.atomic import replacing
 from jawplan.files.mesh import MeshConvention, write_mesh
 from jawplan.geometry.surface import Surface
@@ -23,7 +24,9 @@ from jawplan.photo import portrait
 from jawplan.prediction import DISCLAIMER
 from jawplan.prediction.face import PredictedFace
 from jawplan.progress import Progress, silent
-from jawplan.reports.pictures import write_overview
+
+if TYPE_CHECKING:
+    from jawplan.estimation.estimate import Estimate
 
 SUMMARY = "summary.json"
 FIXED_FILES = ("face_before.ply", "face_predicted.ply", "overview.png")
@@ -62,6 +65,9 @@ def export(
         write_mesh(folder / PHOTO, photo, case.convention, {"colour": texture})
     for name, piece in plan.planned_pieces().items():
         write_mesh(folder / files[name], piece, case.convention)
+    # Matplotlib's figures take a moment to load, which the window's start should not wait for.
+    from jawplan.reports.pictures import write_overview
+
     write_overview(folder / "overview.png", plan, face)
     _write_json(folder / SUMMARY, summary(case, face, warnings) | {"files": sorted(names)})
 

@@ -7,6 +7,8 @@ import numpy as np
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import unit
 
+QUERY_BATCH = 6000
+
 
 @dataclass(frozen=True, eq=False)
 class Spots:
@@ -33,14 +35,23 @@ class Locator:
         self._scene = open3d.t.geometry.RaycastingScene()
         faces = open3d.core.Tensor(surface.faces.astype(np.uint32))
         self._scene.add_triangles(self._tensor(surface.vertices - self._centre), faces)
+        # The tree is built by its first query, and only a ray lets other threads run meanwhile.
+        self.ray_lengths(self._centre[None], np.ones(3))
+
+    def _closest(self, points: np.ndarray, *keys: str) -> list[np.ndarray]:
+        """In batches, since Open3D holds up every other thread, the window's too, until a query ends."""
+        rows = (points - self._centre).reshape(-1, 3)
+        batches = np.array_split(rows, 1 + len(rows) // QUERY_BATCH)
+        found = [self._scene.compute_closest_points(self._tensor(batch)) for batch in batches]
+        return [np.concatenate([part[key].numpy() for part in found]) for key in keys]
 
     def spots(self, points: np.ndarray) -> Spots:
         """The nearest place on the surface to each point."""
-        return self._spots(self._scene.compute_closest_points(self._tensor(points - self._centre)), slice(None))
+        return self._spots(*self._closest(points, "primitive_ids", "primitive_uvs"))
 
-    def _spots(self, found: dict, chosen: np.ndarray | slice) -> Spots:
-        uv = np.nan_to_num(found["primitive_uvs"].numpy()[chosen].astype(float))
-        return Spots(self.surface.faces[found["primitive_ids"].numpy()[chosen]], np.c_[1 - uv.sum(axis=1), uv])
+    def _spots(self, faces: np.ndarray, places: np.ndarray) -> Spots:
+        uv = np.nan_to_num(places.astype(float))
+        return Spots(self.surface.faces[faces], np.c_[1 - uv.sum(axis=1), uv])
 
     def _cast(self, origins: np.ndarray, directions: np.ndarray) -> dict:
         rays = np.concatenate(np.broadcast_arrays(origins - self._centre, unit(directions)), axis=-1)
@@ -50,13 +61,14 @@ class Locator:
         """The mask of the rays that meet the surface, and where those first do."""
         found = self._cast(origins, directions)
         hit = np.isfinite(found["t_hit"].numpy())
-        return hit, self._spots(found, hit)
+        return hit, self._spots(found["primitive_ids"].numpy()[hit], found["primitive_uvs"].numpy()[hit])
 
     def nearest(self, points: np.ndarray) -> np.ndarray:
         return self.spots(points).of(self.surface.vertices)
 
     def distance(self, points: np.ndarray) -> np.ndarray:
-        return self._scene.compute_distance(self._tensor(points - self._centre)).numpy()
+        offsets = self._closest(points, "points")[0].reshape(points.shape) - (points - self._centre)
+        return np.sqrt(np.einsum("...d,...d->...", offsets, offsets), dtype=np.float32)
 
     def height(self, points: np.ndarray) -> np.ndarray:
         """Distance, negative behind the surface. It goes by the normals, so the surface may be open."""

@@ -54,7 +54,7 @@ class Surface:
         mirrors = np.linalg.det(matrix[:3, :3]) < 0
         return Surface(transform_points(matrix, self.vertices), self.faces[:, ::-1] if mirrors else self.faces)
 
-    def only(self, chosen_faces: np.ndarray) -> Surface:
+    def only(self, chosen_faces: np.ndarray | slice) -> Surface:
         """The faces picked by a mask or index array, with just their vertices, in the same order."""
         faces = self.faces[chosen_faces]
         used = np.zeros(len(self.vertices), bool)

@@ -1,5 +1,7 @@
 """4 x 4 transforms acting on rows of points."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -22,9 +24,16 @@ def about(pivot: np.ndarray, rotation: np.ndarray) -> np.ndarray:
 
 def rotation(axis: ArrayLike, degrees: float) -> np.ndarray:
     """3 x 3, right-handed about a unit axis."""
-    (x, y, z), angle = np.asarray(axis), np.radians(degrees)
-    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
-    return np.eye(3) + np.sin(angle) * cross + (1 - np.cos(angle)) * cross @ cross
+    # In plain numbers, since a drag makes many of these.
+    (x, y, z), sin, cos = np.asarray(axis).tolist(), math.sin(math.radians(degrees)), math.cos(math.radians(degrees))
+    rest = 1 - cos
+    return np.array(
+        [
+            [cos + x * x * rest, x * y * rest - z * sin, x * z * rest + y * sin],
+            [x * y * rest + z * sin, cos + y * y * rest, y * z * rest - x * sin],
+            [x * z * rest - y * sin, y * z * rest + x * sin, cos + z * z * rest],
+        ]
+    )
 
 
 def unit(vectors: ArrayLike) -> np.ndarray:

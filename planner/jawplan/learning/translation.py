@@ -29,7 +29,7 @@ LATER_SYNTHETIC_SHARE = 0.15
 
 @dataclass(frozen=True)
 class Recipe:
-    steps: int = 3000
+    steps: int = 2500
     epochs: int = 0
     """If not 0, this many passes over all N2 x N2 pairs of every person take the place of `steps`."""
     batch: int = 1

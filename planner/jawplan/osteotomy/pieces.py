@@ -10,6 +10,7 @@ from jawplan.errors import PlanError
 from jawplan.geometry.solids import to_solid, to_surface
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import unit
+from jawplan.osteotomy.cropping import Crop, HalfSpace
 from jawplan.osteotomy.cuts import Blade, Cut, LoadedSegment, Osteotomy, title_of
 
 SMALLEST_PIECE_MM3 = 20.0
@@ -19,44 +20,56 @@ BUTTRESS_SLOPE = 0.55
 PTERYGOID_SWEEP = 0.2
 LOADED_CLEARANCE_MM = 0.25
 
-HalfSpace = tuple[np.ndarray, np.ndarray]
-
 
 @lru_cache(maxsize=16)
 def divide(bone: Surface, cut: Osteotomy) -> tuple[Surface, Surface]:
     """The freed segment, and what is left of `bone`."""
     if isinstance(cut, LoadedSegment):
         return cut.surface, _without(bone, cut.surface)
-    freed, rest = to_solid(bone).split(_region(cut))
+    spaces, notch = _spaces(cut)
+    crop = _cropped(bone, cut, spaces)
+    region = _convex(cut, spaces) - _convex(cut, notch) if notch else _convex(cut, spaces)
+    freed, rest = to_solid(crop.closed if crop else bone).split(region)
     if freed.volume() < SMALLEST_PIECE_MM3:
         raise PlanError(f"The cut for {title_of(cut.segment)} misses the bone; move it onto the bone.")
-    if rest.volume() < SMALLEST_PIECE_MM3:
+    if crop is None and rest.volume() < SMALLEST_PIECE_MM3:
         raise PlanError(
             f"The cut for {title_of(cut.segment)} takes all of {title_of(cut.source)}; move it into the bone."
         )
-    if cut.kind == "plane":
-        return to_surface(freed), to_surface(rest)
-    return _chips_returned(to_surface(freed), to_surface(rest))
+    piece, left = to_surface(freed), to_surface(rest)
+    if cut.kind != "plane":
+        # A plane clips bone that a surgeon's saw would not, such as the tip of a cheekbone. Those chips go back.
+        piece, left = _hand_over(piece, left, crop, rest)
+        left, piece = _hand_over(left, piece, crop)
+    return piece, crop.restored(left) if crop else left
 
 
-def _region(cut: Cut) -> Manifold:
-    """The space in which bone belongs to the freed segment."""
-    centre = np.array(cut.blades[0].origin)
-
-    def convex(spaces: list[HalfSpace]) -> Manifold:
-        solid = Manifold.cube((900, 900, 900), True).translate(centre)
-        for origin, normal in spaces:
-            solid = solid.trim_by_plane(unit(normal), origin @ unit(normal))
-        return solid
-
+def _spaces(cut: Cut) -> tuple[list[HalfSpace], list[HalfSpace]]:
+    """Bone is freed where it lies in all of the first, unless it lies in all of the second."""
     blades, limits = ([_half_space(blade) for blade in group] for group in (cut.blades, cut.limits))
     if cut.kind == "bsso":
-        tooth_bearing = convex([(origin, -normal) for origin, normal in blades[1:]])
-        return convex([blades[0], *limits]) - tooth_bearing
+        return [blades[0], *limits], [(origin, -normal) for origin, normal in blades[1:]]
     if cut.kind == "lefort1":
         level, rear = cut.blades
         blades = [blades[0], *_wings(level, level.size[0], BUTTRESS_SLOPE), *_wings(rear, 0, PTERYGOID_SWEEP)]
-    return convex(blades + limits)
+    return blades + limits, []
+
+
+def _convex(cut: Cut, spaces: list[HalfSpace]) -> Manifold:
+    solid = Manifold.cube((900, 900, 900), True).translate(cut.blades[0].origin)
+    for origin, normal in spaces:
+        solid = solid.trim_by_plane(normal, origin @ normal)
+    return solid
+
+
+def _cropped(bone: Surface, cut: Cut, spaces: list[HalfSpace]) -> Crop | None:
+    """A Le Fort I touches little of a skull, and up and back leads out of it."""
+    if cut.kind != "lefort1":
+        return None
+    across = np.array(cut.limits[0].normal)
+    away = unit(np.cross(across, np.cross(across, np.add(*(blade.normal for blade in cut.blades)))))
+    crop = Crop.of(bone, spaces, away)
+    return crop if max(normal @ away for _, normal in spaces) < 1e-9 and 0 < crop.near.mean() < 0.7 else None
 
 
 def _half_space(blade: Blade) -> HalfSpace:
@@ -65,23 +78,19 @@ def _half_space(blade: Blade) -> HalfSpace:
 
 def _wings(blade: Blade, start: float, slope: float) -> list[HalfSpace]:
     origin, normal = _half_space(blade)
-    return [(origin + side * start, normal - side * slope) for side in np.outer((1, -1), blade.across)]
+    return [(origin + side * start, unit(normal - side * slope)) for side in np.outer((1, -1), blade.across)]
 
 
-def _chips_returned(freed: Surface, rest: Surface) -> tuple[Surface, Surface]:
-    """A plane clips bone that a surgeon's saw would not, such as the tip of a cheekbone. Those chips go back."""
-    freed, rest = _hand_over(freed, rest)
-    rest, freed = _hand_over(rest, freed)
-    return freed, rest
-
-
-def _hand_over(giver: Surface, taker: Surface) -> tuple[Surface, Surface]:
-    components, small = _small_parts(giver)
+def _hand_over(
+    giver: Surface, taker: Surface, crop: Crop | None, solid: Manifold | None = None
+) -> tuple[Surface, Surface]:
+    """`solid` is the taker, if it is at hand as one."""
+    components, small = _small_parts(giver, crop)
     if not small.any():
         return giver, taker
     loose = giver.only(small)
     low, high = loose.vertices.min(axis=0) - 0.01, loose.vertices.max(axis=0) + 0.01
-    body = taker.only(~_small_parts(taker)[1]).vertices
+    body = taker.only(~_small_parts(taker, crop)[1]).vertices
     # A chip shares the vertices of its cut face with the bone it came off. A loose tooth shares none.
     gaps, _ = cKDTree(body[np.all((body > low) & (body < high), axis=1)]).query(
         loose.vertices, distance_upper_bound=1e-6
@@ -89,14 +98,17 @@ def _hand_over(giver: Surface, taker: Surface) -> tuple[Surface, Surface]:
     chips = np.isin(components, components[small][np.isfinite(gaps)[loose.faces].any(axis=1)])
     if not chips.any():
         return giver, taker
-    return giver.only(~chips), to_surface(to_solid(taker) + to_solid(giver.only(chips)))
+    return giver.only(~chips), to_surface((solid or to_solid(taker)) + to_solid(giver.only(chips)))
 
 
-def _small_parts(surface: Surface) -> tuple[np.ndarray, np.ndarray]:
+def _small_parts(surface: Surface, crop: Crop | None) -> tuple[np.ndarray, np.ndarray]:
     components = surface.face_components
     volumes = np.bincount(
         components, np.sum((surface.face_centres - surface.vertices[0]) * surface.face_vectors, axis=1)
     )
+    if crop is not None:
+        # What has a lid goes on into the rest of the skull.
+        volumes[components[crop.is_lid(surface)]] = np.inf
     return components, ((volumes >= 0) & (volumes < CHIP_SHARE * volumes.max()))[components]
 
 

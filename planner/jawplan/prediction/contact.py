@@ -20,6 +20,9 @@ PAD_RADIUS_MM = 12.0
 THINNEST_MM = 6.0
 """Tissue is squeezed to this or to 60% of its depth, whichever is less, before it is pushed along."""
 KNEE_MM = 2.0
+GROUP_PADS = 41
+"""Neighbouring pads share the few probes that lie under them."""
+FAR_OFF_MM = -1e3
 
 
 class LipContact:
@@ -66,15 +69,20 @@ class BoneContact:
         candidates = np.flatnonzero(np.isfinite(depth))
         candidates = candidates[:: max(1, len(candidates) // 15_000)]
         self._pads = candidates[farthest_points(points[candidates], min(PADS, len(candidates)))]
+        self._pads = self._pads[cKDTree(points[self._pads]).indices]
         self._rest = points[self._pads]
         self._normals = unit(_blur(self._rest, skin.points, 7.0, 160) @ skin.normals)
         # Spreading lowers a peak, so it is made up for.
-        self._spread = 1.2 * _blur(points, self._rest, 4.5, 10, normalised=True)
+        self._spread = 1.2 * _blur(points, self._rest, 4.5, 10, normalised=True).tocsc()
 
         offsets = self.probes[None] - self._rest[:, None]
         height = np.einsum("pqd,pd->pq", offsets, self._normals)
         # Bone that already lies in front of a pad, as the chin does of the neck, is not under it.
-        self._excluded = np.where((height < 0) & (np.linalg.norm(offsets, axis=2) < 36), 0, -1e3).astype(np.float32)
+        under = (height < 0) & (np.linalg.norm(offsets, axis=2) < 36)
+        self._groups = []
+        for pads in (slice(start, start + GROUP_PADS) for start in range(0, len(under), GROUP_PADS)):
+            probes = np.flatnonzero(under[pads].any(axis=0))
+            self._groups.append((pads, probes, np.where(under[pads][:, probes], 0, FAR_OFF_MM).astype(np.float32)))
         at_rest = self._nearness(self._rest, self.probes)
         self._limit = np.maximum(0.6 * at_rest, -THINNEST_MM)
 
@@ -85,9 +93,13 @@ class BoneContact:
         pulled = np.einsum("pab,pb->pa", quadratic, pads)
         rows = np.c_[quadratic.reshape(-1, 9), n - 2 * pulled, np.sum((pulled - n) * pads, axis=1)]
         columns = np.c_[(probes[:, :, None] * probes[:, None]).reshape(-1, 9), probes, np.ones(len(probes))]
-        rise = rows.astype(np.float32) @ columns.astype(np.float32).T
-        rise += self._excluded
-        return rise.max(axis=1)
+        rows, columns = rows.astype(np.float32), columns.astype(np.float32)
+        return np.concatenate(
+            [
+                (rows[group] @ columns.take(near, axis=0).T + excluded).max(axis=1, initial=FAR_OFF_MM)
+                for group, near, excluded in self._groups
+            ]
+        )
 
     def apply(
         self, displacement: np.ndarray, motions: Mapping[str, np.ndarray], carriers: Mapping[str, np.ndarray]
@@ -99,7 +111,8 @@ class BoneContact:
         excess = np.maximum(self._nearness(self._rest + displacement[self._pads], probes) - self._limit, 0)
         if excess.any():
             push = np.where(excess < KNEE_MM, excess**2 / (2 * KNEE_MM), excess - KNEE_MM / 2)
-            displacement += self._spread @ (push[:, None] * self._normals).astype(np.float32)
+            pushed = np.flatnonzero(push)
+            displacement += self._spread[:, pushed] @ (push[pushed, None] * self._normals[pushed]).astype(np.float32)
 
 
 def _blur(

@@ -12,7 +12,9 @@ from jawplan.geometry.transforms import smoothstep
 from jawplan.prediction.tissue import SKIN_POINTS, SUBSETS, Grip, Tissue
 from jawplan.progress import Progress, silent
 from jawplan_models import response_network as net
+from jawplan_models.device import CPU
 from jawplan_models.p2p_conv import Neighbourhoods, P2PConv
+from jawplan_models.parallel import in_parallel
 from jawplan_models.sampling import poisson_disk
 from jawplan_models.weights import load_weights
 
@@ -69,7 +71,7 @@ class Clouds:
 
     @cached_property
     def neighbourhoods(self) -> list[Neighbourhoods]:
-        return [net.neighbourhoods_of(self.positions(subset), SKIN_POINTS) for subset in range(SUBSETS)]
+        return in_parallel(lambda subset: net.neighbourhoods_of(self.positions(subset), SKIN_POINTS), range(SUBSETS))
 
     def inputs(self, subset: int, grip: Grip) -> net.Inputs:
         bone = net.Bone(
@@ -79,17 +81,16 @@ class Clouds:
 
     def response(self, grip: Grip, network: P2PConv | None, progress: Progress = silent) -> np.ndarray:
         """(skin samples, 3, segments, 12), the subsets merged. With no network, distance weighting alone."""
-        parts = []
-        for subset, neighbourhoods in enumerate(self.neighbourhoods):
+        levels = self.neighbourhoods
+
+        def part(subset: int) -> np.ndarray:
             progress(subset / SUBSETS, "Running the network")
             inputs = self.inputs(subset, grip)
-            with torch.inference_mode():
-                # Every other subset is read in a mirror, so that merging them averages out any lean to one side.
-                if subset % 2:
-                    compact = net.mirrored_response(
-                        net.compact_response(network, *net.mirrored(neighbourhoods, inputs))
-                    )
-                else:
-                    compact = net.compact_response(network, neighbourhoods, inputs)
-            parts.append(net.expanded(compact.cpu().numpy(), inputs.anchors.numpy()))
-        return np.concatenate(parts)
+            # Every other subset is read in a mirror, so that merging them averages out any lean to one side.
+            if subset % 2:
+                compact = net.mirrored_response(net.compact_response(network, *net.mirrored(levels[subset], inputs)))
+            else:
+                compact = net.compact_response(network, levels[subset], inputs)
+            return net.expanded(compact.cpu().numpy(), inputs.anchors.numpy())
+
+        return np.concatenate(in_parallel(part, range(SUBSETS), network.output.weight.device if network else CPU))

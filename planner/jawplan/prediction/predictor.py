@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -43,7 +44,11 @@ class Patient:
 
     def __init__(self, anatomy: Anatomy) -> None:
         self.anatomy, self.tissue = anatomy, Tissue(anatomy)
-        self.carrier = run_with_fallback(lambda device: Carrier(self.tissue, device)).value
+        with ThreadPoolExecutor(1) as beside:
+            holding = beside.submit(lambda: self.tissue.holds)
+            self.carrier = run_with_fallback(lambda device: Carrier(self.tissue, device)).value
+            holding.result()
+        self.movable_at_rest = anatomy.face.vertices[self.carrier.movable]
         self._last_grip: tuple[tuple, Grip] | None = None
         points, movable = self.carrier.points, self.carrier.movable
         self.lips, self.bone = LipContact(self.tissue, points, movable), BoneContact(self.tissue, points)
@@ -83,7 +88,9 @@ class LiveFace:
         patient.lips.apply(displacement)
         patient.untangler.apply(displacement)
         vertices = before.vertices.copy()
-        vertices[movable] += displacement @ tissue.frame[:3, :3].T
+        moved = patient.movable_at_rest + displacement @ tissue.frame[:3, :3].T.astype(np.float32)
+        # Rows are copied several times faster as single items.
+        vertices.view("V24").put(movable, moved.view("V24"))
         spots = patient.landmark_spots
         landmarks = patient.landmark_points + (spots.of(vertices) - spots.of(before.vertices))
         deviation = np.zeros(len(vertices), np.float32)

@@ -11,13 +11,14 @@ from jawplan.audit import audited_faces
 from jawplan.case import Case
 from jawplan.cephalometry import NORM_SET
 from jawplan.colours import SPLINT
-from jawplan.dental.contact_map import BANDS, contact_map
+from jawplan.dental.contact_map import ContactMap, contact_map
 from jawplan.dental.splints import STAGES, Splint
 from jawplan.errors import FileError
 from jawplan.geometry.queries import Locator
 from jawplan.osteotomy.cuts import title_of
 from jawplan.osteotomy.joints import joints_of
 from jawplan.outcome import cut_warnings, plan_warnings
+from jawplan.plan import Plan
 from jawplan.prediction.predictor import Predictor
 from jawplan.progress import Progress, silent
 from jawplan.reports import tables
@@ -25,6 +26,7 @@ from jawplan.reports.pages import grid, pictures, text, write_pages
 from jawplan.reports.pictures import Sitting, seen_from
 from jawplan.rulers import ruler_rows
 
+BONE_VIEWS = ("Right", "Front", "Left")
 VIEWS = {"Front": "front", "Three-quarter": "three-quarter", "Right": "right profile"}
 
 
@@ -52,47 +54,40 @@ def write_report(
         text(title, "title"),
         text(f"{date.today().isoformat()}. Segments: {cuts or 'none'}. Sides are the patient's own."),
         *(text(warning, "warning") for warning in warnings),
-        text("Movements", "heading"),
-        grid(tables.segment_table(plan), (2, 7, 1.3, 1.8)),
+        *_section("Movements", tables.segment_table(plan), (2, 7, 1.3, 1.8)),
         *([text("Proposed from the face. " + " ".join(plan.notes))] if plan.notes else []),
-        text("Where the landmarks go", "heading"),
-        grid(tables.landmark_table(plan, face)),
-        pictures(
-            [(f"Bone as planned, {view.lower()}", sitting.bone(view, True)) for view in ("Right", "Front", "Left")]
-        ),
+        *_section("Where the landmarks go", tables.landmark_table(plan, face)),
         PageBreak(),
-        text(f"The face, predicted by the {face.engine} engine", "heading"),
+        text("The bone", "heading"),
     ]
+    for when, after in (("Before", False), ("As planned", True)):
+        parts.append(pictures([(f"{when}, {view.lower()}", sitting.bone(view, after)) for view in BONE_VIEWS]))
+    parts += _section("Widest gap and deepest overlap at each cut", tables.gap_table(plan, joints))
+    parts += _section("Distance from each cut", tables.clearance_table(joints))
     progress(0.4, "Drawing the report")
+    parts += [PageBreak(), text(f"The face, predicted by the {face.engine} engine", "heading")]
     for when, after in (("Before", False), ("Predicted", True)):
         parts.append(pictures([(f"{when}, {name}", sitting.portrait(view, after)) for view, name in VIEWS.items()]))
     parts.append(pictures([("", picture) for picture in sitting.charts()]))
     if plan.anatomy.rebuilt_face.any():
         parts.append(text("Lilac-tinted skin was not measured: it is estimated."))
-    progress(0.7, "Drawing the report")
-    parts += [PageBreak(), text("Cephalometry", "heading")]
-    parts += [grid(tables.measurement_table(case, [("Planned", plan, face)])), text(f"Norms: {NORM_SET}", "small")]
+    progress(0.8, "Drawing the report")
+    parts += [PageBreak(), *_section("Cephalometry", tables.measurement_table(case, [("Planned", plan, face)]))]
+    parts.append(text(f"Norms: {NORM_SET}"))
     parts += _section("Measurements", tables.Words(("", "Before", "Planned"), ruler_rows(case.rulers, plan, face)))
-    parts += _section("Widest gap and deepest overlap at each cut", tables.gap_table(plan, joints))
-    parts += _section("Distance from each cut", tables.clearance_table(joints))
-    before = [(f"Bone before, {view.lower()}", sitting.bone(view, False)) for view in ("Right", "Front", "Left")]
-    parts.append(pictures(before))
-    if bite is not None:
-        residuals = " and ".join(f"{arch.residual:.2f} mm ({jaw})" for jaw, arch in plan.anatomy.arches.items())
-        key = f"Red is {BANDS[0][2]}; green, yellow and blue are within 0.1, 0.5 and 1 mm."
-        shown = [
-            (f"{jaw.capitalize()} teeth; the patient's right is on the left", _on_white(rgba))
-            for jaw, rgba in bite.pictures.items()
-        ]
-        about = f"{bite.in_words()} {key} The arch scans lie on the CT within {residuals}."
-        parts.append(KeepTogether([text("The bite", "heading"), text(about), pictures(shown, 3)]))
-    parts += _splints(splints)
-    parts += _audit(case, predictor, engine)
-    write_pages(path, title, parts)
+    parts += [_bite(plan, bite)] if bite else []
+    write_pages(path, title, [*parts, *_splints(splints), *_audit(case, predictor, engine)])
 
 
-def _on_white(rgba: np.ndarray) -> np.ndarray:
-    return np.where(rgba[..., 3:] > 0, rgba[..., :3] / 255, 1)
+def _bite(plan: Plan, bite: ContactMap) -> Flowable:
+    residuals = " and ".join(f"{arch.residual:.2f} mm ({jaw})" for jaw, arch in plan.anatomy.arches.items())
+    key = "Red marks overlap; green, yellow and blue are within 0.1, 0.5 and 1 mm."
+    shown = [
+        (f"{jaw.capitalize()} teeth, right side on the left", np.where(rgba[..., 3:] > 0, rgba[..., :3] / 255, 1))
+        for jaw, rgba in bite.pictures.items()
+    ]
+    about = f"{bite.in_words()} {key} The arch scans lie on the CT within {residuals}."
+    return KeepTogether([text("The bite", "heading"), text(about), pictures(shown, 3)])
 
 
 def _section(heading: str, words: tables.Words, shares: Sequence[float] | None = None) -> list[Flowable]:

@@ -1,8 +1,11 @@
 """A ball with a dense marker on the patient's left, scanned in any geometry and written as DICOM."""
 
+import copy
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+import pydicom
 import SimpleITK as sitk
 from pydicom import Dataset, FileMetaDataset, uid
 
@@ -26,6 +29,8 @@ class Acquisition:
     stops: np.ndarray = field(default_factory=lambda: np.arange(-27.0, 28, 3))
     pixel: tuple = (1.5, 2.0)
     size: tuple = (44, 36)
+    centre: np.ndarray = field(default_factory=CENTRE.copy)
+    subject: Callable = hounsfield
 
     @property
     def steps(self):
@@ -33,12 +38,12 @@ class Acquisition:
 
     @property
     def positions(self):
-        return CENTRE - np.divide(self.size, 2) @ self.steps + np.outer(self.stops, self.travel)
+        return self.centre - np.divide(self.size, 2) @ self.steps + np.outer(self.stops, self.travel)
 
     @property
     def values(self):
         rows, columns = np.indices(self.size[::-1])
-        return hounsfield(self.positions[:, None, None] + np.stack([columns, rows], axis=-1) @ self.steps)
+        return self.subject(self.positions[:, None, None] + np.stack([columns, rows], axis=-1) @ self.steps)
 
     def image(self):
         image = sitk.GetImageFromArray(self.values)
@@ -90,3 +95,38 @@ def assert_is_phantom(image):
     np.testing.assert_allclose(np.average(points, axis=0, weights=ball), CENTRE, atol=0.3)
     np.testing.assert_allclose(np.sqrt(5 * np.linalg.eigvalsh(np.cov(points.T, aweights=ball))), RADIUS, atol=0.7)
     np.testing.assert_allclose(np.average(points, axis=0, weights=marker), MARKER, atol=0.6)
+
+
+def item(**attributes):
+    dataset = Dataset()
+    dataset.update(attributes)
+    return [dataset]
+
+
+def multi_frame(acquisition, order):
+    slices = acquisition.slices()
+    dataset = copy.deepcopy(slices[0])
+    dataset.set_pixel_data((acquisition.values[order] + 1024).astype(np.uint16), "MONOCHROME2", 16)
+    dataset.SOPClassUID = uid.EnhancedCTImageStorage
+    dataset.SharedFunctionalGroupsSequence = item(
+        PixelMeasuresSequence=item(PixelSpacing=dataset.PixelSpacing),
+        PlaneOrientationSequence=item(ImageOrientationPatient=dataset.ImageOrientationPatient),
+        PixelValueTransformationSequence=item(RescaleSlope=1, RescaleIntercept=-1024),
+    )
+    dataset.PerFrameFunctionalGroupsSequence = [
+        item(PlanePositionSequence=item(ImagePositionPatient=slices[index].ImagePositionPatient))[0] for index in order
+    ]
+    del dataset.PixelSpacing, dataset.ImageOrientationPatient, dataset.ImagePositionPatient
+    return dataset
+
+
+def jpeg_coded(datasets, compressor, scratch):
+    for dataset in datasets:
+        sitk.WriteImage(sitk.GetImageFromArray(dataset.pixel_array), scratch, True, compressor=compressor)
+        coded = pydicom.dcmread(scratch)
+        assert coded.file_meta.TransferSyntaxUID.is_compressed
+        dataset.file_meta.TransferSyntaxUID, dataset["PixelData"] = (
+            coded.file_meta.TransferSyntaxUID,
+            coded["PixelData"],
+        )
+    return datasets

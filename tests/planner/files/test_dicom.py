@@ -1,4 +1,3 @@
-import copy
 import logging
 import shutil
 import zipfile
@@ -7,7 +6,7 @@ import numpy as np
 import pydicom
 import pytest
 import SimpleITK as sitk
-from pydicom import Dataset, uid
+from pydicom import uid
 from pydicom.data import get_testdata_file
 from scipy.spatial.transform import Rotation
 
@@ -15,48 +14,21 @@ from jawplan.errors import FileError
 from jawplan.files.dicom import sources
 from jawplan.files.scan import UNMEASURED, is_scan, list_series, read_scan, scan_notes
 from jawplan.progress import Cancelled
-from tests.planner.files.phantom import IDENTIFIERS, Acquisition, assert_is_phantom, save, tilted
+from tests.planner.files.phantom import (
+    IDENTIFIERS,
+    Acquisition,
+    assert_is_phantom,
+    jpeg_coded,
+    multi_frame,
+    save,
+    tilted,
+)
 
 AXIAL = Acquisition()
 
 
 def voxels(path, **options):
     return sitk.GetArrayFromImage(read_scan(path, **options))
-
-
-def item(**attributes):
-    dataset = Dataset()
-    dataset.update(attributes)
-    return [dataset]
-
-
-def multi_frame(acquisition, order):
-    slices = acquisition.slices()
-    dataset = copy.deepcopy(slices[0])
-    dataset.set_pixel_data((acquisition.values[order] + 1024).astype(np.uint16), "MONOCHROME2", 16)
-    dataset.SOPClassUID = uid.EnhancedCTImageStorage
-    dataset.SharedFunctionalGroupsSequence = item(
-        PixelMeasuresSequence=item(PixelSpacing=dataset.PixelSpacing),
-        PlaneOrientationSequence=item(ImageOrientationPatient=dataset.ImageOrientationPatient),
-        PixelValueTransformationSequence=item(RescaleSlope=1, RescaleIntercept=-1024),
-    )
-    dataset.PerFrameFunctionalGroupsSequence = [
-        item(PlanePositionSequence=item(ImagePositionPatient=slices[index].ImagePositionPatient))[0] for index in order
-    ]
-    del dataset.PixelSpacing, dataset.ImageOrientationPatient, dataset.ImagePositionPatient
-    return dataset
-
-
-def jpeg_coded(datasets, compressor, scratch):
-    for dataset in datasets:
-        sitk.WriteImage(sitk.GetImageFromArray(dataset.pixel_array), scratch, True, compressor=compressor)
-        coded = pydicom.dcmread(scratch)
-        assert coded.file_meta.TransferSyntaxUID.is_compressed
-        dataset.file_meta.TransferSyntaxUID, dataset["PixelData"] = (
-            coded.file_meta.TransferSyntaxUID,
-            coded["PixelData"],
-        )
-    return datasets
 
 
 @pytest.mark.parametrize("opened", ["folder", "zip", "DICOMDIR", "one file"])

@@ -19,6 +19,7 @@ DONE = b"decoded\n"
 CORRUPTION = re.compile(rb"premature end|bad huffman|instead of RST", re.IGNORECASE)
 """libjpeg only warns of these, and makes up the pixels."""
 SECONDS_PER_FRAME = 60
+BUNDLED_FLAG = "--decode-frames"
 
 
 class Decoder(ExitStack):
@@ -27,9 +28,6 @@ class Decoder(ExitStack):
     def decode(self, dicom: bytes) -> np.ndarray:
         """The pixels of a one-frame DICOM file."""
         (self._folder / "frame.dcm").write_bytes(dicom)
-        if getattr(sys, "frozen", False):
-            # A bundled program has no interpreter to start.
-            return _pixels(self._folder)
         assert self._child.stdin and self._child.stdout
         self._child.stdin.write(b"\n")
         while not (line := self._child.stdout.readline()).endswith(DONE):
@@ -43,7 +41,9 @@ class Decoder(ExitStack):
 
     @cached_property
     def _child(self) -> subprocess.Popen[bytes]:
-        command = [sys.executable, "-P", __file__, str(self._folder)]
+        # A bundled program has no interpreter, and starts itself again instead.
+        script = [BUNDLED_FLAG] if getattr(sys, "frozen", False) else ["-P", __file__]
+        command = [sys.executable, *script, str(self._folder)]
         child = subprocess.Popen(command, 0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         self.enter_context(child)
         self.callback(child.kill)
@@ -54,7 +54,7 @@ def _pixels(folder: Path) -> np.ndarray:
     return sitk.GetArrayFromImage(sitk.ReadImage(str(folder / "frame.dcm"), imageIO="GDCMImageIO"))
 
 
-def _serve(folder: Path) -> None:
+def serve(folder: Path) -> None:
     for _ in sys.stdin:
         faulthandler.dump_traceback_later(SECONDS_PER_FRAME, exit=True)
         np.save(folder / "frame.npy", _pixels(folder))
@@ -64,4 +64,4 @@ def _serve(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    _serve(Path(sys.argv[1]))
+    serve(Path(sys.argv[1]))

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+import jawplan
+from jawplan.errors import FileError
+from jawplan.files.mesh import read_mesh, write_mesh
+from jawplan.photo import portrait
+from tests.shapes import random_pose
+
+RED, BLUE, GREEN = (200, 30, 30), (30, 30, 200), (30, 200, 30)
+
+
+def write_textured(folder, face, pose):
+    """Red on the patient's left, blue on the right, green above the eyes."""
+    picture = np.full((64, 64, 3), BLUE, np.uint8)
+    picture[:, 32:], picture[:16] = RED, GREEN
+    Image.fromarray(picture).save(folder / "skin.png")
+    (folder / "face.mtl").write_text("newmtl skin\nKd 1 1 1\nmap_Kd skin.png\n")
+    with (folder / "face.obj").open("w") as file:
+        file.write("mtllib face.mtl\nusemtl skin\n")
+        np.savetxt(file, face.transformed(pose).vertices, "v %f %f %f")
+        np.savetxt(file, 0.5 + face.vertices[:, ::2] / 200, "vt %f %f")
+        np.savetxt(file, (face.faces + 1).repeat(2, axis=1), "f %d/%d %d/%d %d/%d")
+    return folder / "face.obj"
+
+
+def test_a_textured_scan_is_registered_keeps_its_sides_and_carries_the_prediction(demo, predictor, tmp_path):
+    envelope, marks = demo.anatomy.envelope, demo.anatomy.landmarks
+    mask = envelope.only((envelope.face_centres[:, 1] < -30) & (np.abs(envelope.face_centres[:, 2]) < 95))
+    jawplan.with_photo(demo, write_textured(tmp_path, mask, random_pose(3))).save(tmp_path / "case.jawplan")
+    case, face = jawplan.load(tmp_path / "case.jawplan"), predictor.predict(demo.plan)
+    photo, (carried, colours) = case.anatomy.photo, portrait(case.anatomy, face)
+    nearest = {name: np.linalg.norm(photo.surface.vertices - at, axis=1).argmin() for name, at in marks.items()}
+    assert photo.residual < 0.2 and [tuple(colours[nearest[name]]) for name in ("Ch_L", "Ch_R", "G")] == [
+        RED,
+        BLUE,
+        GREEN,
+    ]
+    for name in ("Ls", "Li", "Pog'", "G"):
+        moved = (carried.vertices - photo.surface.vertices)[nearest[name]]
+        np.testing.assert_allclose(moved, face.landmarks[name] - marks[name], atol=0.3)
+    jawplan.export(case, face, tmp_path / "out")
+    np.testing.assert_allclose(
+        read_mesh(tmp_path / "out" / "photo_predicted.ply").vertices.mean(0), carried.vertices.mean(0), atol=0.1
+    )
+
+
+def test_a_face_with_no_colours_is_refused_with_the_likely_cause(demo, tmp_path):
+    write_mesh(tmp_path / "face.obj", demo.anatomy.envelope)
+    with pytest.raises(FileError, match=r"has no texture or colours; keep its \.mtl"):
+        jawplan.with_photo(demo, tmp_path / "face.obj")
