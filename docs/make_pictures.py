@@ -6,33 +6,59 @@ from pathlib import Path
 from PySide6.QtWidgets import QApplication
 
 import jawplan
-from jawplan_app.display import Step
-from jawplan_app.launch import style
-from jawplan_app.window import Window
+from jawplan.proposing import pin_at
+from jawplan_app.display import Skin, Step
+from jawplan_app.launch import shown_window
+from jawplan_app.viewport import exhibits
 
 FOLDER = Path(__file__).parent / "pictures"
-SHOTS = (
-    (Step.ORIENT, "Right", {}),
-    (Step.CUT, "Three-quarter", {"blade": ("ramus_right", "outer vertical")}),
-    (Step.MOVE, "Three-quarter", {"segment": "maxilla"}),
-    (Step.FACE, "Right", {}),
-    (Step.EXPORT, "Three-quarter", {}),
-)
 
-application = QApplication([])
-style(application)
-window = Window()
+window = shown_window()
 window.resize(1366, 740)
-window.show()
-window.workspace.open(jawplan.demo_case())
-while window.workspace.jobs.active:
-    application.processEvents()
-    time.sleep(0.02)
-FOLDER.mkdir(exist_ok=True)
-for step, side, look in SHOTS:
-    window.workspace.go_to(step)
-    window.workspace.show(**look)
+workspace = window.workspace
+
+
+def settle():
+    QApplication.processEvents()
+    while workspace.jobs.active:
+        QApplication.processEvents()
+        time.sleep(0.02)
+
+
+def photograph(name, step, side, tab=None, **look):
+    workspace.go_to(step)
+    workspace.show(**{"lines": False, "gaps": False, "slices": False} | look)
+    if tab is not None:
+        window.workbench.panels[step].tabs.setCurrentIndex(tab)
     window.workbench.view.look_from(side)
-    application.processEvents()
-    window.grab().save(str(FOLDER / f"{step.name.lower()}.png"))
+    settle()
+    window.grab().save(str(FOLDER / f"{name}.png"))
+
+
+workspace.open(jawplan.demo_case())
+settle()
+photograph("orient", Step.ORIENT, "Right", lines=True)
+photograph("cut", Step.CUT, "Three-quarter", blade=("ramus_right", "outer vertical"))
+photograph("bite", Step.BITE, "Three-quarter")
+photograph("move", Step.MOVE, "Three-quarter", segment="maxilla")
+photograph("gaps", Step.MOVE, "Right", tab=2, segment=None, skin=Skin.HIDDEN, gaps=True, slices=True)
+photograph("face", Step.FACE, "Right")
+photograph("export", Step.EXPORT, "Three-quarter")
+photograph(
+    "splint",
+    Step.EXPORT,
+    "Three-quarter",
+    exhibit=exhibits.of_splint(jawplan.make_splint(workspace.plan, "maxilla_first")),
+)
+photograph(
+    "estimate",
+    Step.PATIENT,
+    "Three-quarter",
+    exhibit=exhibits.of_estimate(jawplan.estimate(workspace.case, "bone"), workspace.case.anatomy),
+)
+pins = (pin_at(workspace.plan, "Pog'", workspace.forecast.face.landmarks["Pog'"] + (0, -4, 0)),)
+proposal = jawplan.propose_plan(workspace.plan, workspace.forecast.live, pins)
+workspace.edit(lambda case: case.with_new_plan(proposal, "Proposal"))
+photograph("wish", Step.FACE, "Right", tab=1, pins=pins, skin=Skin.COMPARE)
+workspace.saved = workspace.case
 window.close()

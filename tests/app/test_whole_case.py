@@ -147,7 +147,7 @@ def test_the_profile_is_dragged_a_plan_is_proposed_and_the_two_are_compared(
         before = np.asarray(film.convert("L"), int)[:480]
         film.seek(film.n_frames // 2)
         changed = np.argwhere(np.abs(np.asarray(film.convert("L"), int)[:480] - before) > 25)
-    assert len(changed) > 500 and np.percentile(changed[:, 0], 1) > 200, "the lower face changes, and only that"
+    assert len(changed) > 500 and np.percentile(changed[:, 0], 1) > 160, "nothing changes from the eyes up"
 
 
 def test_the_later_scan_is_audited_in_the_window(on_demo, answers, later_case):

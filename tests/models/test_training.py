@@ -72,11 +72,10 @@ def test_two_processes_train_as_one_would_on_both_their_examples(tmp_path):
         [*torchrun, f"--master-port={port}", __file__, tmp_path], check=True, timeout=300, env=os.environ | loopback
     )
 
-    network, steps = new_network(), iter(range(SETTINGS.steps))
+    network = new_network()
 
-    def mean_loss(_):
-        step = next(steps)
-        return sum(loss_of(network)(np.random.default_rng([SETTINGS.seed, step, rank])) for rank in range(2)) / 2
+    def mean_loss(_, step):
+        return sum(loss_of(network)(np.random.default_rng([SETTINGS.seed, step, rank]), step) for rank in range(2)) / 2
 
     train(network, mean_loss, SETTINGS)
     for rank in range(2):

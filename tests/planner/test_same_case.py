@@ -15,7 +15,10 @@ def scanning(scan):
     corner = scan.mm_from_index[:3, 3]
     extent = (np.array(scan.values.shape) * scan.spacing)[::-1]
     size = tuple((2 * np.ceil(extent[:2] / 3)).astype(int))
-    subject = lambda points: np.rint(scan.at(points, -1000)).astype(np.int16)  # noqa: E731
+
+    def subject(points):
+        return np.rint(scan.at(points, -1000)).clip(min=-1024).astype(np.int16)
+
     return {
         "centre": corner + np.ceil(extent / 3) * 1.5,
         "subject": subject,
