@@ -13,9 +13,9 @@ from jawplan.colours import segment_colour
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points
 from jawplan.geometry.volume import Volume
+from jawplan.measuring.slices import PLANES, grey_of, outline, slice_values
 from jawplan.osteotomy.joints import joints_of
 from jawplan.plan import Plan
-from jawplan.slices import PLANES, grey_of, outline, slice_values
 from jawplan_app.workspace import Workspace
 
 HEIGHT, WIDTH_MM = 236, 170.0

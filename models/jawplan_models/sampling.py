@@ -1,5 +1,7 @@
 """Evenly spread subsets of a point cloud."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -59,7 +61,8 @@ def poisson_subsets(
     weights = _checked_weights(points, weights)
     drawn = np.argsort(rng.exponential(size=len(points)) / weights)[: subsets * size * CANDIDATES_PER_POINT]
     shares = np.array_split(rng.permutation(drawn), subsets)
-    return np.stack([share[poisson_disk(points[share], size, weights[share])] for share in shares])
+    with ThreadPoolExecutor() as pool:
+        return np.stack(list(pool.map(lambda share: share[poisson_disk(points[share], size, weights[share])], shares)))
 
 
 def _eliminate(points: np.ndarray, weights: np.ndarray, goal: int) -> np.ndarray:

@@ -55,7 +55,7 @@ class Anatomy:
 
     @cached_property
     def lips(self) -> Lips:
-        return Lips(self.landmarks)
+        return Lips.in_crease(self.landmarks, self.skin)
 
     @cached_property
     def _parted(self) -> tuple[Surface, np.ndarray]:
@@ -81,6 +81,11 @@ class Anatomy:
     def lip_edges(self) -> np.ndarray:
         """(k, 2) vertices of `face` that face each other across the slit: upper, lower."""
         return np.arange(len(self.skin.vertices), len(self.face.vertices)).reshape(-1, 2)
+
+    def skin_point(self, landmark: str) -> np.ndarray:
+        """Where on `face` a landmark of the skin is tied. Stomion lies in the slit, and goes with the upper lip."""
+        point = self.landmarks[landmark]
+        return point + (0.5 - self.lips.height(point)) * self.lips.up if landmark == "Sto" else point
 
     def with_landmarks(self, placed: Mapping[str, ArrayLike], on_surface: bool = False) -> Anatomy:
         """Landmarks put where the surgeon says; those of the skin go to its nearest point, unless `on_surface`."""

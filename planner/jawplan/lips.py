@@ -3,24 +3,45 @@
 from collections.abc import Mapping
 
 import numpy as np
+from scipy.ndimage import median_filter
 
+from jawplan.geometry.queries import Locator
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import smoothstep, transform_points
 from jawplan.orientation import frankfort_frame
 
 HALF_GAP_MM = 0.1
 DEPTH_MM = 30.0
+STATIONS = np.linspace(-1, 1, 17)
+LIFTS_MM = np.linspace(-1.5, 1.5, 31)
+NO_LIFT = np.zeros(len(STATIONS))
 
 
 class Lips:
     """The sheet between the lips, through stomion and both corners of the mouth."""
 
-    def __init__(self, landmarks: Mapping[str, np.ndarray]) -> None:
+    def __init__(self, landmarks: Mapping[str, np.ndarray], lift: np.ndarray = NO_LIFT) -> None:
+        self.lift = lift
+        """Millimetres by which the sheet is raised at each of `STATIONS`."""
         frame = frankfort_frame(landmarks)
         frame[:3, 3] = landmarks["Sto"]
         self.up = frame[:3, 2]
         self._to_local = np.linalg.inv(frame)
         self._right, self._left = transform_points(self._to_local, [landmarks["Ch_R"], landmarks["Ch_L"]])
+
+    @staticmethod
+    def in_crease(landmarks: Mapping[str, np.ndarray], skin: Surface) -> "Lips":
+        """A lip may be a level shelf, and a sheet only a hair too low would leave a flap of it on the other lip."""
+        lips, near = Lips(landmarks), np.sum((skin.vertices - landmarks["Sto"]) ** 2, axis=1) < 45**2
+        mouth = skin.only(near[skin.faces[:, 0]]).transformed(lips._to_local)
+        if len(mouth.faces) == 0:
+            return lips
+        corners = np.where(STATIONS[:, None] > 0, lips._left, lips._right)
+        x, z = np.abs(STATIONS) * corners[:, 0], np.abs(STATIONS) ** 3 * corners[:, 2]
+        origins = np.stack(np.broadcast_arrays(x[:, None], -40.0, z[:, None] + LIFTS_MM), axis=-1)
+        depth = Locator(mouth).ray_lengths(origins, np.array([0, 1.0, 0])).clip(max=40 + DEPTH_MM)
+        lift = LIFTS_MM[np.argmax(depth - 0.3 * LIFTS_MM**2, axis=1)] * (np.abs(STATIONS) < 1)
+        return Lips(landmarks, median_filter(lift, 3))
 
     def across(self, points: np.ndarray) -> np.ndarray:
         """-1 at the right corner, 0 at stomion, 1 at the left corner."""
@@ -31,6 +52,7 @@ class Lips:
         """Millimetres above the sheet, which runs on level beyond the corners."""
         across = np.clip(self.across(points), -1, 1)
         drop = np.where(across > 0, self._left[2], self._right[2]) * np.abs(across) ** 3
+        drop = drop + np.interp(across, STATIONS, self.lift)
         return transform_points(self._to_local, points)[..., 2] - drop
 
     def between_corners(self, points: np.ndarray) -> np.ndarray:

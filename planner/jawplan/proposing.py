@@ -10,15 +10,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import lsq_linear
 
-from jawplan.cephalometry import MEASURES, measure
 from jawplan.errors import PlanError
 from jawplan.geometry.queries import Spots
 from jawplan.geometry.surface import Surface
 from jawplan.landmarks import describe, on_skin
+from jawplan.measuring.cephalometry import MEASURES, measure
+from jawplan.measuring.rulers import skin_spot
 from jawplan.movement import LARGEST_SHIFT_MM, LARGEST_TURN_DEGREES, Movement
 from jawplan.osteotomy.cuts import title_of
 from jawplan.plan import RAMI, TOOTH_BEARING, Plan
-from jawplan.rulers import skin_spot
 
 if TYPE_CHECKING:
     from jawplan.prediction.predictor import LiveFace
@@ -58,7 +58,7 @@ def pin_at(plan: Plan, landmark: str, target: ArrayLike) -> Pin:
     if landmark not in plan.anatomy.landmarks or not on_skin(landmark):
         names = ", ".join(filter(on_skin, plan.anatomy.landmarks))
         raise PlanError(f'"{landmark}" is not a landmark of the skin; choose from {names}.')
-    x, y, z = plan.anatomy.landmarks[landmark] + (landmark == "Sto") * 0.5 * plan.anatomy.lips.up
+    x, y, z = plan.anatomy.skin_point(landmark)
     a, b, c = np.asarray(target, float) + (x, y, z) - plan.anatomy.landmarks[landmark]
     return Pin(describe(landmark), (x, y, z), (a, b, c))
 

@@ -5,7 +5,7 @@ import jawplan
 from jawplan.audit import audited_faces, findings
 from jawplan.errors import FileError
 from jawplan.learning.outcomes import read_outcomes
-from jawplan.regions import regional_errors
+from jawplan.measuring.regions import regional_errors
 from tests.shapes import segment_misses
 
 

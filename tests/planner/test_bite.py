@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import jawplan
-from jawplan.cephalometry import measure
 from jawplan.dental import bite
 from jawplan.dental.arches import BONES, planned_teeth, teeth_by_segment
 from jawplan.dental.contact_map import contact_map
@@ -11,6 +10,7 @@ from jawplan.files.mesh import MeshConvention, write_mesh
 from jawplan.geometry.solids import to_solid
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points
+from jawplan.measuring.cephalometry import measure
 from jawplan.movement import Movement
 from jawplan.orientation import frame_turned_by
 from tests.shapes import random_pose

@@ -10,11 +10,12 @@ import torch
 
 import jawplan
 from jawplan.errors import JawplanError
-from jawplan.estimation.estimate import load_translator
+from jawplan.estimation.estimate import load_translator, with_estimated_face
 from jawplan.estimation.sides import Side, measured_surface
 from jawplan.estimation.templates import shape_error
 from jawplan.evaluation.estimates import Truth
 from jawplan.evaluation.paper import OURS, comparison
+from jawplan.geometry.queries import Locator
 from jawplan.geometry.transforms import affine, transform_points
 from jawplan.head_model.building.people import openkbp_heads
 from jawplan.head_model.model import Head, load_head_model
@@ -39,6 +40,14 @@ def test_an_estimate_beats_the_mean_template_and_never_looks_at_the_answer(demo,
     truth, model = Truth(anatomy, sides[kind]), load_head_model()
     mean = Head(model, transform_points(sides[OTHER[kind]].frame, model.shape.mean))
     assert truth.scores(estimate.head)[1] < min(truth.scores(mean)[1], 3.0)
+
+
+def test_a_skull_with_no_skin_is_planned_on_its_estimated_face(label_map):
+    case = with_estimated_face(label_map, estimate := jawplan.estimate(label_map, "face"))
+    anatomy, plan = case.anatomy, case.plan.cut("chin").move("chin", forward=5)
+    assert estimate.deviation is None and anatomy.rebuilt_face.all() and "Pog'" in anatomy.estimated
+    assert Locator(anatomy.skin).height(anatomy.mandible.vertices).max() < 0
+    assert 3 < np.linalg.norm(jawplan.Predictor(case).predict(plan).landmarks["Pog'"] - anatomy.landmarks["Pog'"]) < 5.5
 
 
 def test_the_subsets_are_disjoint_even_and_on_the_surface(sides):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from jawplan.measuring.changes import cut_warnings
 from jawplan.osteotomy.joints import joints_of
-from jawplan.outcome import cut_warnings
 from jawplan.plan import RAMI
 
 

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import jawplan
-from jawplan.cephalometry import measure
 from jawplan.corrections import with_bone_level
 from jawplan.errors import FileError
 from jawplan.evaluation.preparation import mandible_gaps
@@ -16,7 +15,8 @@ from jawplan.head_model.building.demo import DEFORMITY, drawn_demo
 from jawplan.head_model.building.people import openkbp_heads
 from jawplan.head_model.model import load_head_model
 from jawplan.head_model.synthetic import draw_head
-from jawplan.outcome import landmarks_after
+from jawplan.measuring.cephalometry import measure
+from jawplan.measuring.changes import landmarks_after
 from jawplan.preparation.flat_cuts import flat_faces
 from jawplan.preparation.grey_values import Calibration, resized, volume_of
 from jawplan.preparation.jaws import JawFinder

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 import jawplan
-from jawplan.cephalometry import measure
 from jawplan.errors import PlanError
 from jawplan.evaluation.engines import errors_where_moving
 from jawplan.learning.surgeries import random_movements
-from jawplan.outcome import landmarks_after
+from jawplan.measuring.cephalometry import measure
+from jawplan.measuring.changes import landmarks_after
 from jawplan.proposing import Limits, pin_at
 
 

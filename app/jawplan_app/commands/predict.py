@@ -28,7 +28,7 @@ def run(options: Namespace) -> None:
 
 
 def predict_and_export(case: Case, folder: Path, engine: str | None = None, weights: Path = RESPONSE_WEIGHTS) -> None:
-    from jawplan.outcome import cut_warnings, plan_warnings
+    from jawplan.measuring.changes import cut_warnings, plan_warnings
 
     live = jawplan.Predictor(case, engine, weights).prepare(case.plan)
     jawplan.export(case, live.predict(case.plan), folder, live.warnings)

@@ -28,10 +28,11 @@ class EstimatePanel(Panel):
         self.earlier = button("…from another", self._from_earlier_face)
         self.earlier.setToolTip("A reference skull from another scan of this face, such as one from before an injury")
         self.save, self.hide_it = (
-            button("Save the estimate…", self._save),
-            button("Back to the patient", lambda: workspace.show(exhibit=None)),
+            button("Save…", self._save),
+            button("Hide", lambda: workspace.show(exhibit=None)),
         )
-        self._showing = row(self.save, self.hide_it)
+        self.adopt = button("Plan on it", self._adopt, primary=True)
+        self._showing = row(self.adopt, self.save, self.hide_it)
         self.add(
             "Photograph", self.photo, self._residual, "Estimate", row(self.face, self.bone, self.earlier), self._showing
         )
@@ -45,6 +46,7 @@ class EstimatePanel(Panel):
         self.face.setEnabled(not anatomy.estimated >= {"cranium", "mandible"})
         for widget in (self.bone, self.earlier):
             widget.setEnabled("face" not in anatomy.estimated)
+        self.adopt.setVisible("face" in anatomy.estimated and getattr(self.estimate, "kind", "") == "face")
         self._showing.setVisible(self.workspace.display.exhibit is not None)
 
     def _load_photo(self) -> None:
@@ -71,6 +73,12 @@ class EstimatePanel(Panel):
                 workspace.notice.emit(warning)
 
         workspace.jobs.start(BLOCKING, work, done, workspace.problem.emit)
+
+    def _adopt(self) -> None:
+        from jawplan.estimation.estimate import with_estimated_face
+
+        if (estimate := self.estimate) is not None:
+            self.workspace.edit_slowly(lambda case, _: with_estimated_face(case, estimate))
 
     def _save(self) -> None:
         workspace, case, estimate = self.workspace, self.workspace.case, self.estimate

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QTabWidget
 
-from jawplan.cephalometry import NORM_SET
+from jawplan.measuring.cephalometry import NORM_SET
+from jawplan.measuring.changes import plan_warnings
+from jawplan.measuring.rulers import ruler_rows
 from jawplan.movement import SHIFTS, TURNS
 from jawplan.osteotomy.cuts import title_of
-from jawplan.outcome import plan_warnings
 from jawplan.plan import RAMI
 from jawplan.reports.tables import Words, gap_table, landmark_table, measurement_table
-from jawplan.rulers import ruler_rows
 from jawplan_app.display import Tool
 from jawplan_app.panels.controls import Choice, MovementFields, Panel, Table, button, label, row
 from jawplan_app.workspace import Workspace

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QFileDialog
 
-from jawplan.cephalometry import NORM_SET
 from jawplan.errors import JawplanError
 from jawplan.files.landmarks import write_landmarks
+from jawplan.measuring.cephalometry import NORM_SET
 from jawplan.movement import TURNS, Movement
 from jawplan.orientation import frame_turned_by, turn_of_frame
 from jawplan.reports.tables import measurement_table

@@ -9,8 +9,8 @@ from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import QLabel, QLineEdit, QSlider
 
 from jawplan.geometry.transforms import transform_points
+from jawplan.measuring.slices import PLANES, grey_of, slice_values
 from jawplan.preparation.grey_values import BONE_LEVEL
-from jawplan.slices import PLANES, grey_of, slice_values
 from jawplan_app.opening import Opening
 from jawplan_app.panels.controls import Panel, button, label, row
 from jawplan_app.panels.estimating import EstimatePanel

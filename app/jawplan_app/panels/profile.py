@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from jawplan.anatomy import Anatomy
 from jawplan.geometry.transforms import transform_points
-from jawplan.outcome import Midline
+from jawplan.measuring.changes import Midline
 from jawplan_app.display import Skin
 from jawplan_app.viewport.tools import pulling
 from jawplan_app.workspace import Workspace

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from jawplan.cephalometry import traced_lines
 from jawplan.geometry.transforms import transform_points
-from jawplan.outcome import landmarks_after
+from jawplan.measuring.cephalometry import traced_lines
+from jawplan.measuring.changes import landmarks_after
+from jawplan.measuring.rulers import planned_points, reading_of
 from jawplan.records import Ruler
-from jawplan.rulers import planned_points, reading_of
 from jawplan_app.display import Skin, Step
 from jawplan_app.viewport.camera import Camera
 from jawplan_app.viewport.overlay import Trace

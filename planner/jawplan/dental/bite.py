@@ -1,6 +1,6 @@
 """Setting the final bite, and turning the mandible about its joints."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -62,13 +62,15 @@ def bite_from_pairs(plan: Plan, upper: ArrayLike, lower: ArrayLike) -> Plan:
 
 
 def proposed_bite(plan: Plan) -> Plan:
-    """From the landmarks: midlines together, the arches in line, and the overjet at which the teeth close best."""
+    """Where the teeth close best, from the bite before surgery and from the midlines together at several overjets."""
     marks = plan.planned_landmarks()
     upper, lower = (occlusal_frame(marks, jaw) for jaw in BONES)
     upper[:3, 3], lower[:3, 3] = marks["U1"], marks["L1"]
+    motions = [upper @ affine(np.eye(3), (0, overjet, 0)) @ np.linalg.inv(lower) for overjet in OVERJETS_MM]
+    motions.append(plan.matrices.get("maxilla", np.eye(4)) @ np.linalg.inv(plan.matrices["mandible"]))
     tries = []
-    for overjet in OVERJETS_MM:
-        rough = _with_lower_moved(plan, upper @ affine(np.eye(3), (0, overjet, 0)) @ np.linalg.inv(lower))
+    for motion in motions:
+        rough = _with_lower_moved(plan, motion)
         rows, frame = rows_of(rough)
         pose = rows.settled()
         tries.append((rows.closeness(pose), _with_lower_moved(rough, frame @ pose @ np.linalg.inv(frame))))
@@ -119,15 +121,14 @@ def hinge(anatomy: Anatomy, degrees: float) -> np.ndarray:
 def autorotate(plan: Plan, degrees: float | None = None) -> Plan:
     """The whole mandible closed about its condyles by `degrees`, or with none until the teeth just touch.
 
-    A locked bite takes the maxilla along.
+    The rami turn with it and stop following. A locked bite takes the maxilla along.
     """
     if plan.bite_locked and (degrees is None or "jaws" not in plan.parents):
         raise PlanError("The bite is locked, so the mandible can't turn on its own; unlock it first.")
     if degrees is None:
         degrees = -opening_for(plan.anatomy, *rows_of(plan), HAIR_MM, HINGE_RANGE_DEGREES[0])
-    turn = hinge(plan.anatomy, -degrees)
-    names: Sequence[str] = ["jaws" if plan.bite_locked else "mandible", *(() if plan.rami_follow else RAMI)]
-    turned = plan
+    turn, names = hinge(plan.anatomy, -degrees), ("jaws" if plan.bite_locked else "mandible", *RAMI)
+    turned = plan.with_rami_following(False)
     for name in (name for name in names if name in plan.parents):
         turned = turned.placed(name, turn @ plan.matrices[name])
     return turned

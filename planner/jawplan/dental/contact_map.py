@@ -48,8 +48,7 @@ def contact_map(plan: Plan) -> ContactMap:
         origins = np.c_[across.ravel(), way * down.ravel() + 6, np.full(across.size, -60.0 * way)]
         hit, spots = own.ray_spots(origins, np.array([0, 0, way]))
         at = spots.of(own.surface.vertices)
-        # Whether the other row reaches past this point is seen along the bite, where no normal can mislead.
-        apart = other.ray_lengths(at + (0, 0, 60 * way), np.array([0, 0, -way])) > 60
+        apart = other.depths(at, np.array([0, 0, way])) == 0
         near = np.abs(at[:, 2]) < 9
         gaps = np.full(len(at), np.inf)
         gaps[near] = other.distance(at[near]) * np.where(apart[near], 1, -1)

@@ -28,31 +28,40 @@ class Rows:
         self.upper, self.lower = Locator(upper), Locator(lower)
         self._upper_points, self._lower_points = _facing(upper, -1), _facing(lower, 1)
 
+    def _each_at_the_other(self, pose: np.ndarray) -> list[tuple[Locator, np.ndarray, np.ndarray]]:
+        """Each row, the other's points in its frame, and the direction in which those close on it."""
+        inverse = np.linalg.inv(pose)
+        return [
+            (self.upper, transform_points(pose, self._lower_points), np.array([0, 0, 1.0])),
+            (self.lower, transform_points(inverse, self._upper_points), -inverse[:3, 2]),
+        ]
+
     def rise(self, pose: np.ndarray) -> float:
         """How far the lower teeth can go straight up before they touch: negative if they already penetrate."""
-        up = np.array([0, 0, 1.0])
-        from_lower = self.upper.ray_lengths(transform_points(pose, self._lower_points) - REACH_MM * up, up)
-        inverse = np.linalg.inv(pose)
-        from_upper = self.lower.ray_lengths(
-            transform_points(inverse, self._upper_points + REACH_MM * up), -inverse[:3, 2]
-        )
-        return float(min(from_lower.min(), from_upper.min())) - REACH_MM
+        rises = []
+        for row, points, way in self._each_at_the_other(pose):
+            depths = row.depths(points, -way)
+            rises.append(-depths.max() if depths.any() else row.ray_lengths(points, way).min())
+        return float(min(rises))
 
     def distance(self, pose: np.ndarray) -> float:
-        """The least distance between them, or their vertical penetration as a negative one."""
-        if (rise := self.rise(pose)) <= 0:
-            return rise
-        from_lower = self.upper.distance(transform_points(pose, self._lower_points[::2]))
-        from_upper = self.lower.distance(transform_points(np.linalg.inv(pose), self._upper_points[::2]))
-        return float(min(from_lower.min(), from_upper.min(), rise))
+        """The least distance between them. It is negative while either reaches past the other, even into an undercut."""
+        past = self._each_at_the_other(pose)
+        rise = float(min(row.ray_lengths(points - REACH_MM * way, way).min() for row, points, way in past)) - REACH_MM
+        return rise if rise <= 0 else float(min(rise, *(row.distance(points[::2]).min() for row, points, _ in past)))
 
     def closeness(self, pose: np.ndarray) -> float:
         """Higher the more of the lower teeth lies within a millimetre or two of the upper."""
         return float(np.exp(-self.upper.distance(transform_points(pose, self._lower_points)) / 1.5).sum())
 
     def touching(self, pose: np.ndarray) -> np.ndarray:
-        rise = self.rise(pose)
-        return affine(np.eye(3), (0, 0, rise - HAIR_MM if np.isfinite(rise) else 0)) @ pose
+        """Raised or lowered until the teeth just meet. Leaving one tooth may bring it into another."""
+        for _ in range(20):
+            rise = self.rise(pose)
+            pose = affine(np.eye(3), (0, 0, rise - HAIR_MM if np.isfinite(rise) else 0)) @ pose
+            if rise >= 0:
+                break
+        return pose
 
     def settled(self) -> np.ndarray:
         """The pose in which the lower teeth, pressed up and only loosely held sideways, come to rest."""

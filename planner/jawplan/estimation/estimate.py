@@ -18,7 +18,10 @@ from jawplan.geometry.queries import Locator
 from jawplan.geometry.subdivision import subdivided, without_ripple
 from jawplan.geometry.surface import Surface
 from jawplan.head_model.model import Head, load_head_model
-from jawplan.other_face import read_other_face
+from jawplan.head_model.synthetic import covered
+from jawplan.landmarks import on_skin
+from jawplan.preparation.landmarking import settle_landmarks
+from jawplan.preparation.other_face import read_other_face
 from jawplan.progress import Progress, silent
 from jawplan_models.device import run_with_fallback
 from jawplan_models.translation import OTHER, Kind, Translator
@@ -67,7 +70,8 @@ def estimated_head(
     """From the network's clouds for `side`."""
     mean_cloud = translator.reading(OTHER[side.kind]).mean_points
     templates = templates or templates_for(side)
-    return fitted_template(side, predicted.reshape(-1, 3), mean_cloud.cpu().numpy(), templates, mean_cloud.device)
+    head = fitted_template(side, predicted.reshape(-1, 3), mean_cloud.cpu().numpy(), templates, mean_cloud.device)
+    return covered(head) if side.kind == "bone" else head
 
 
 def estimate(
@@ -102,10 +106,24 @@ def estimate(
     mesh = subdivided(without_ripple(outcome.value.skin)) if kind == "face" else model_surface(outcome.value, "bone")
     warnings = (outcome.warning,) if outcome.warning else ()
     result = Estimate(mesh.vertices, mesh.faces, OTHER[source], outcome.value, None, warnings)
-    return compared_with(result, anatomy)
+    return _compared_with(result, anatomy)
 
 
-def compared_with(result: Estimate, anatomy: Anatomy) -> Estimate:
+def with_estimated_face(case: Case, face: Estimate) -> Case:
+    """A case that has no skin, to be planned on this face in the head model's place. It stays marked as estimated."""
+    anatomy = case.anatomy
+    if face.kind != "face" or "face" not in anatomy.estimated:
+        raise JawplanError("Only a case with no measured face can be planned on an estimated one.")
+    skin = Surface(face.vertices, face.faces)
+    settled, _ = settle_landmarks(face.head, anatomy.cranium, anatomy.mandible, skin)
+    marks = {name: settled[name] if on_skin(name) else point for name, point in anatomy.landmarks.items()}
+    rebuilt, estimated = np.ones(len(skin.vertices), bool), anatomy.estimated | set(filter(on_skin, marks))
+    return case.with_anatomy(
+        replace(anatomy, skin=skin, rebuilt_skin=rebuilt, envelope=face.head.skin, landmarks=marks, estimated=estimated)
+    )
+
+
+def _compared_with(result: Estimate, anatomy: Anatomy) -> Estimate:
     if anatomy.estimated >= ({"face"} if result.kind == "face" else {"cranium", "mandible"}):
         return result
     own = Locator(measured_surface(anatomy, result.kind))

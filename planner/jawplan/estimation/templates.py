@@ -8,6 +8,8 @@ from jawplan.estimation.sides import CHANNEL, Side
 from jawplan.geometry.transforms import transform_points
 from jawplan.head_model.model import Head
 from jawplan_models.cpd import Warp, fit_template
+from jawplan_models.device import CPU
+from jawplan_models.parallel import in_parallel
 from jawplan_models.sampling import poisson_disk
 from jawplan_models.translation import OTHER, spread_from
 
@@ -37,7 +39,7 @@ def fitted_template(
     predicted: np.ndarray,
     mean_cloud: np.ndarray,
     templates: list[np.ndarray],
-    device: torch.device | None = None,
+    device: torch.device = CPU,
 ) -> Head:
     """The head, in the scan's frame, whose other surface lies on `predicted`. `mean_cloud` samples the mean's."""
     model = side.head.model
@@ -60,7 +62,9 @@ def fitted_template(
     best = 0
     if len(templates) > 1:
         some, sparse = poisson_disk(mean_cloud, TRIAL_POINTS), predicted[:: len(predicted) // 2000]
-        errors = [shape_error(fit(cloud[some], sparse, 80, 12)(cloud[some]), sparse) for cloud in clouds]
+        errors = in_parallel(
+            lambda cloud: shape_error(fit(cloud[some], sparse, 80, 12)(cloud[some]), sparse), clouds, device
+        )
         best = int(np.argmin(errors))
     points = side.head.points.copy()
     points[other] = transform_points(side.frame, fit(clouds[best], predicted, 200, 24)(templates[best][other]))

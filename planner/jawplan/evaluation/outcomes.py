@@ -7,9 +7,9 @@ import numpy as np
 
 from jawplan.evaluation.table import table
 from jawplan.learning.outcomes import read_outcomes
+from jawplan.measuring.regions import regional_errors
 from jawplan.prediction.predictor import Predictor
 from jawplan.progress import Progress
-from jawplan.regions import regional_errors
 
 
 def outcome_errors(

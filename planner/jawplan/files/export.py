@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jawplan.case import Case
-from jawplan.cephalometry import MEASURES, measure
 from jawplan.colours import deviation_colours, fitting_scale, skin_colours
 from jawplan.dental.splints import STAGES, Splint
 from jawplan.errors import FileError
@@ -19,7 +18,8 @@ from jawplan.files.atomic import replacing
 from jawplan.files.mesh import MeshConvention, write_mesh
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points, unit
-from jawplan.outcome import cut_warnings, landmarks_after, plan_warnings
+from jawplan.measuring.cephalometry import MEASURES, measure
+from jawplan.measuring.changes import cut_warnings, landmarks_after, plan_warnings
 from jawplan.photo import portrait
 from jawplan.prediction import DISCLAIMER
 from jawplan.prediction.face import PredictedFace

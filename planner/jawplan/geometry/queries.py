@@ -80,6 +80,11 @@ class Locator:
         """How far each ray goes before it meets the surface; infinite when it never does."""
         return self._cast(origins, directions)["t_hit"].numpy()
 
+    def depths(self, points: np.ndarray, direction: np.ndarray) -> np.ndarray:
+        """How far each point must go in `direction` to come out through the surface; 0 if it is outside."""
+        found = self._cast(points, direction)
+        return np.where(found["primitive_normals"].numpy() @ direction > 0, found["t_hit"].numpy(), 0)
+
     def openness(self, points: np.ndarray, normals: np.ndarray) -> np.ndarray:
         """The share of a fan of rays from each surface point that gets away: 0 on inner surfaces."""
         helper = unit(np.cross(normals, points - self._centre + 1e-3))

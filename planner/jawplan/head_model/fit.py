@@ -18,7 +18,7 @@ from jawplan_models.shape_model import ShapeModel, smooth_modes
 
 SKIN_PROBES = 2200
 MATCHED_MM = 5.0
-LEAST_SHARE, CONFIRMED_SHARE, SURE_SHARE = 0.45, 0.7, 0.93
+LEAST_SHARE, CONFIRMED_SHARE, SURE_SHARE = 0.45, 0.6, 0.93
 SAME_FIT_MM = 8.0
 LEAST_RELIEF_MM = 1.2
 """How far nose and lips stand out of a smooth dome."""
@@ -138,7 +138,7 @@ def _best_of_skin(model: HeadModel, seen: Observation) -> Fit:
         best = max(fits, key=lambda fit: fit.explained.get("skin", 0))
         alike = [np.linalg.norm(fit.head.points - best.head.points, axis=1).mean() < SAME_FIT_MM for fit in fits]
         share = best.explained.get("skin", 0)
-        if share > SURE_SHARE or (share > CONFIRMED_SHARE and sum(alike) > 1):
+        if share > SURE_SHARE or (share > CONFIRMED_SHARE and sum(alike) > 1 and best.shows("skin")):
             break
     return best
 

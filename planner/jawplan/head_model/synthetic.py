@@ -47,7 +47,7 @@ def draw_head(model: HeadModel, rng: np.random.Generator, deformity: Deformity, 
     """`spread` scales the draw: the model's full range takes in old and toothless heads."""
     points = model.shape.instance(spread * rng.standard_normal(len(model.shape.modes)).clip(-2.2, 2.2))
     head = Head(model, (points + _growth(model, deformity)) * (1 + spread * rng.normal(0, 0.05)))
-    return _covered(_biting(head, deformity.open_bite))
+    return covered(_biting(head, deformity.open_bite))
 
 
 def _growth(model: HeadModel, deformity: Deformity) -> np.ndarray:
@@ -92,7 +92,7 @@ def _biting(head: Head, room: float) -> Head:
     return Head(head.model, head.points + angle * head.model.opening_modes[0] * bone_only)
 
 
-def _covered(head: Head) -> Head:
+def covered(head: Head) -> Head:
     """The skin let out wherever bone would come too near it."""
     anchors, skin = head.points[head.model.channel("bone")], head.skin
     links = skin.adjacency

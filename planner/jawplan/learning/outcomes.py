@@ -10,7 +10,7 @@ from jawplan.errors import FileError
 from jawplan.files.case_file import SUFFIX, load_case
 from jawplan.files.mesh import is_mesh
 from jawplan.geometry.surface import Surface
-from jawplan.other_face import read_other_face
+from jawplan.preparation.other_face import read_other_face
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,8 +8,9 @@ from scipy.spatial.transform import Rotation
 from jawplan.geometry.transforms import about, transform_points
 from jawplan.osteotomy.cuts import Cut, Osteotomy
 
-BORDER_WEIGHT = 0.6
-STIFFNESS_MM = 3.0
+BORDER_WEIGHT = 0.1
+"""A step in the lower border is better than a ramus turned far out of its muscles' line."""
+STIFFNESS_MM = 6.0
 """Muscles hold the ramus, so a turn costs as much as a misfit at this arm."""
 
 

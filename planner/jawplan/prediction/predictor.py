@@ -55,9 +55,7 @@ class Patient:
         self.untangler = Untangler(anatomy.face, movable, points, anatomy.lip_edges)
         self.landmark_names = [name for name in anatomy.landmarks if on_skin(name)]
         self.landmark_points = np.array([anatomy.landmarks[name] for name in self.landmark_names])
-        # Stomion lies in the slit, and goes with the upper lip.
-        nudged = self.landmark_points + np.outer([name == "Sto" for name in self.landmark_names], 0.5 * anatomy.lips.up)
-        self.landmark_spots = Locator(anatomy.face).spots(nudged)
+        self.landmark_spots = Locator(anatomy.face).spots(np.array(list(map(anatomy.skin_point, self.landmark_names))))
 
     def grip(self, plan: Plan) -> Grip:
         if (last := self._last_grip) is None or last[0] != plan.cuts:

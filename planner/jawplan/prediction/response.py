@@ -13,7 +13,7 @@ from jawplan_models.sampling import poisson_disk
 
 KERNEL_MM = 7.5
 CENTRES = 2400
-STIFFNESS = 0.002
+STIFFNESS = 0.2
 FADE_MM = 10.0
 
 

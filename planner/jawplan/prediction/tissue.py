@@ -61,7 +61,7 @@ class Tissue:
         self.frame[:3, 3] = anatomy.landmarks["Sto"]
         self.from_scan = np.linalg.inv(self.frame)
         self.marks = {name: transform_points(self.from_scan, point) for name, point in anatomy.landmarks.items()}
-        self.lips, self.mouth = Lips(self.marks), Mouth(self.marks)
+        self.lips, self.mouth = Lips(self.marks, anatomy.lips.lift), Mouth(self.marks)
         self.envelope = anatomy.envelope.transformed(self.from_scan)
         self.skin = Locator(self.envelope)
         # The tissue is held still at the ears, the nasion and well down the neck.

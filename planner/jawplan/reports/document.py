@@ -9,22 +9,22 @@ from reportlab.platypus import Flowable, KeepTogether, PageBreak
 
 from jawplan.audit import audited_faces
 from jawplan.case import Case
-from jawplan.cephalometry import NORM_SET
 from jawplan.colours import SPLINT
 from jawplan.dental.contact_map import ContactMap, contact_map
 from jawplan.dental.splints import STAGES, Splint
 from jawplan.errors import FileError
 from jawplan.geometry.queries import Locator
+from jawplan.measuring.cephalometry import NORM_SET
+from jawplan.measuring.changes import cut_warnings, plan_warnings
+from jawplan.measuring.rulers import ruler_rows
 from jawplan.osteotomy.cuts import title_of
 from jawplan.osteotomy.joints import joints_of
-from jawplan.outcome import cut_warnings, plan_warnings
 from jawplan.plan import Plan
 from jawplan.prediction.predictor import Predictor
 from jawplan.progress import Progress, silent
 from jawplan.reports import tables
 from jawplan.reports.pages import grid, pictures, text, write_pages
 from jawplan.reports.pictures import Sitting, seen_from
-from jawplan.rulers import ruler_rows
 
 BONE_VIEWS = ("Right", "Front", "Left")
 VIEWS = {"Front": "front", "Three-quarter": "three-quarter", "Right": "right profile"}

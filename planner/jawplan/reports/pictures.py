@@ -16,8 +16,8 @@ from jawplan.files.atomic import replacing
 from jawplan.geometry.queries import Locator
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import unit
+from jawplan.measuring.changes import Midline
 from jawplan.orientation import VIEWS
-from jawplan.outcome import Midline
 from jawplan.photo import portrait
 from jawplan.plan import Plan
 from jawplan.prediction import DISCLAIMER

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 from jawplan.audit import LIMIT_DEGREES, LIMIT_MM, findings
 from jawplan.case import Case
-from jawplan.cephalometry import MEASURES, measure
 from jawplan.geometry.surface import Surface
+from jawplan.measuring.cephalometry import MEASURES, measure
+from jawplan.measuring.changes import landmark_movements, landmarks_after
+from jawplan.measuring.regions import regional_errors
 from jawplan.movement import SHIFTS, amount_in_words
 from jawplan.osteotomy.cuts import title_of
 from jawplan.osteotomy.joints import Joint
-from jawplan.outcome import landmark_movements, landmarks_after
 from jawplan.plan import Plan
 from jawplan.prediction.face import PredictedFace
-from jawplan.regions import regional_errors
 
 TRACKED = (
     *("ANS", "A", "PNS", "U1", "U3_R", "U3_L", "U6_R", "U6_L", "L1", "L6_R", "L6_L", "B", "Pog", "Me"),

@@ -36,6 +36,8 @@ def plan_warnings(plan: Plan) -> list[str]:
 
 
 def cut_warnings(plan: Plan) -> list[str]:
+    if len(plan.anatomy.canal.faces) + len(plan.anatomy.roots.faces) == 0:
+        return []
     return [
         f"{joint.title}: the cut runs through {part}."
         for joint in joints_of(plan)

@@ -7,7 +7,7 @@ import numpy as np
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points
 from jawplan.geometry.volume import Volume
-from jawplan.outcome import section
+from jawplan.measuring.changes import section
 
 
 class Plane(NamedTuple):
