@@ -108,7 +108,7 @@ def from_scan(demo_scan, made_once, tmp_path_factory):
 @pytest.fixture(scope="session")
 def operated(demo):
     """The built-in plan as a surgeon might have carried it out: near enough, but for the chin."""
-    return demo.plan.move("jaws", forward=-0.9, left=0.7, yaw=1.2, pitch=-1).move("chin", forward=5, up=-1, roll=2)
+    return demo.plan.move("jaws", forward=-0.9, left=0.7, yaw=1.2, pitch=1.5).move("chin", forward=3, up=-1, roll=2)
 
 
 @pytest.fixture(scope="session")

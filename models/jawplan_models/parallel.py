@@ -8,7 +8,8 @@ import torch
 
 from jawplan_models.device import CPU
 
-Given, Result = TypeVar("Given"), TypeVar("Result")
+Given = TypeVar("Given")
+Result = TypeVar("Result")
 
 
 def in_parallel(work: Callable[[Given], Result], items: Iterable[Given], device: torch.device = CPU) -> list[Result]:

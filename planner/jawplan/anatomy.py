@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ from jawplan.errors import PlanError
 from jawplan.geometry.queries import Locator
 from jawplan.geometry.surface import NO_SURFACE, Surface
 from jawplan.landmarks import NAMES, on_skin
-from jawplan.lips import Lips
+from jawplan.lips import SHEET_LANDMARKS, Lips
 from jawplan.records import Arch, Photo
 
 FURTHEST_CORRECTION_MM = 35.0
@@ -54,28 +54,28 @@ class Anatomy:
         return self.skin.only(~self.rebuilt_skin[self.skin.faces].any(axis=1))
 
     @cached_property
-    def lips(self) -> Lips:
-        return Lips.in_crease(self.landmarks, self.skin)
+    def _mouth(self) -> tuple[Lips, Surface, np.ndarray]:
+        return _parted(self.skin, tuple(tuple(self.landmarks[name].tolist()) for name in SHEET_LANDMARKS))
 
-    @cached_property
-    def _parted(self) -> tuple[Surface, np.ndarray]:
-        return self.lips.part(self.skin)
+    @property
+    def lips(self) -> Lips:
+        return self._mouth[0]
 
     @property
     def face(self) -> Surface:
         """`skin` with a hairline slit between the lips, so that they can move apart. Predictions have its vertices."""
-        return self._parted[0]
+        return self._mouth[1]
 
     @cached_property
     def rebuilt_face(self) -> np.ndarray:
         """True at the vertices of `face` that were not measured."""
-        return np.r_[self.rebuilt_skin, self.rebuilt_skin[self._parted[1]].any(axis=1).repeat(2)]
+        return np.r_[self.rebuilt_skin, self.rebuilt_skin[self._mouth[2]].any(axis=1).repeat(2)]
 
     @property
     def face_colours(self) -> np.ndarray | None:
         if self.skin_colours is None:
             return None
-        return np.r_[self.skin_colours, self.skin_colours[self._parted[1].ravel()]]
+        return np.r_[self.skin_colours, self.skin_colours[self._mouth[2].ravel()]]
 
     @property
     def lip_edges(self) -> np.ndarray:
@@ -113,6 +113,13 @@ class Anatomy:
 
     def with_head_frame(self, head_frame: np.ndarray) -> Anatomy:
         return replace(self, head_frame=head_frame)
+
+
+@lru_cache(maxsize=3)
+def _parted(skin: Surface, points: tuple[tuple[float, ...], ...]) -> tuple[Lips, Surface, np.ndarray]:
+    """Kept, so that turning the head or moving another landmark leaves the very same face."""
+    lips = Lips.in_crease(dict(zip(SHEET_LANDMARKS, np.array(points), strict=True)), skin)
+    return lips, *lips.part(skin)
 
 
 def _alike(first: Surface | Mapping, second: Surface | Mapping) -> bool:

@@ -10,6 +10,7 @@ from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import smoothstep, transform_points
 from jawplan.orientation import frankfort_frame
 
+SHEET_LANDMARKS = ("Sto", "Ch_L", "Ch_R", "N", "Po_L", "Po_R", "Or_L", "Or_R", "Ex_L", "Ex_R")
 HALF_GAP_MM = 0.1
 DEPTH_MM = 30.0
 STATIONS = np.linspace(-1, 1, 17)
@@ -36,7 +37,7 @@ class Lips:
         mouth = skin.only(near[skin.faces[:, 0]]).transformed(lips._to_local)
         if len(mouth.faces) == 0:
             return lips
-        corners = np.where(STATIONS[:, None] > 0, lips._left, lips._right)
+        corners = np.array([lips._left if station > 0 else lips._right for station in STATIONS])
         x, z = np.abs(STATIONS) * corners[:, 0], np.abs(STATIONS) ** 3 * corners[:, 2]
         origins = np.stack(np.broadcast_arrays(x[:, None], -40.0, z[:, None] + LIFTS_MM), axis=-1)
         depth = Locator(mouth).ray_lengths(origins, np.array([0, 1.0, 0])).clip(max=40 + DEPTH_MM)

@@ -131,7 +131,7 @@ def test_a_folder_is_completed_past_a_bad_file(demo, tmp_path, capsys):
         ("predict {case} --cut chin --move maxilla:up=1 -o {new}", "lefort1"),
         ("plan {case} --lock -o {case}", "is the input"),
         ("plan {case} --plan Other -o {new}", "no plan called"),
-        ("plan {case} --bite {mesh}x -o {new}", "is not named as a mesh"),
+        ("plan {case} --bite {mesh}x -o {new}", "does not exist"),
         ("propose {case} --wish Pog:up=1 -o {new}", "not a landmark of the skin"),
         ("report {case} -o {mesh}", "is not named as a report"),
         ("splint {case} --clearance 3 -o {new}", "give 0.05 to 0.5"),

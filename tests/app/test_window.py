@@ -125,7 +125,8 @@ def test_typed_numbers_tables_and_plans(on_demo, demo):
 
 def test_the_threshold_is_previewed_and_the_slices_show_the_scan_the_cuts_and_the_plan(surgeon, from_scan):
     def pixels_of(image):
-        return np.array(image.convertToFormat(QImage.Format.Format_RGB888).constBits()).reshape(image.height(), -1, 3)
+        image = image.convertToFormat(QImage.Format.Format_RGB888)
+        return np.array(image.constBits()).reshape(image.height(), -1, 3)
 
     def orange():
         preview = pixels_of(surgeon.panel.preview.pixmap().toImage()).astype(int)
@@ -141,7 +142,7 @@ def test_the_threshold_is_previewed_and_the_slices_show_the_scan_the_cuts_and_th
     surgeon.click(surgeon.window.workbench.aids.overlays["slices"])
     surgeon.wait_until(lambda: strip.images)
     picture = pixels_of(strip.images["Sagittal"]).astype(int)
-    cut, chin = (np.argwhere(np.abs(picture - colour).max(axis=2) < 25) for colour in (CUT, SEGMENTS["chin"]))
+    cut, chin = (np.argwhere(np.abs(picture - colour).max(axis=2) < 20) for colour in (CUT, SEGMENTS["chin"]))
     assert np.mean(np.ptp(picture, axis=2) == 0) > 0.8 and picture.std() > 30, "the grey of the scan"
     assert chin[:, 1].max() - cut[:, 1].max() > 6 * len(picture) / WIDTH_MM and chin[:, 0].mean() > cut[:, 0].mean()
     start, box = strip.point.copy(), strip.box("Coronal")

@@ -87,9 +87,9 @@ def test_the_skin_learns_to_follow_a_mark_that_only_the_bone_carries(cloud, neig
         on_bone = side * (torch.arange(len(cloud)) >= QUERIED)[:, None]
         return (network(neighbourhoods, on_bone) - side[:, :QUERIED] / 2).square().mean()
 
-    before = loss(np.random.default_rng(99)).item()
+    before = loss(np.random.default_rng(99), 0).item()
     train(network, loss, Settings(steps=40, warm_up_steps=5))
-    assert loss(np.random.default_rng(99)).item() < 0.2 * before
+    assert loss(np.random.default_rng(99), 0).item() < 0.2 * before
 
 
 def test_bad_input_is_explained(cloud, neighbourhoods, network, features):

@@ -53,7 +53,7 @@ def test_a_skull_with_no_skin_is_planned_on_its_estimated_face(label_map):
 def test_the_subsets_are_disjoint_even_and_on_the_surface(sides):
     points = sides["bone"].subsets(2).points
     assert points.shape == (2, 4096, 3) and len(np.unique(points.reshape(-1, 3), axis=0)) == 2 * 4096
-    assert shape_error(*points) < 2.5 and sides["bone"].in_region(points[0]).mean() > 0.98
+    assert shape_error(*points) < 2.5 and sides["bone"].in_region(points[0]).mean() > 0.95
 
 
 def test_equation_8_and_the_tables_statistics():

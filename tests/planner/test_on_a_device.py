@@ -35,7 +35,7 @@ def test_cpd_stays_on_the_device_through_all_its_iterations(demo):
 
 @pytest.mark.parametrize(("engine", "heavy_step"), [("network", "layer_norm"), ("mechanics", "linalg_cholesky_ex")])
 def test_each_engine_works_on_the_device_and_gives_the_cpus_face(demo, predictor, engine, heavy_step):
-    plan, patient = demo.plan.cut("chin").move("chin", forward=8, pitch=5), predictor.patient
+    plan, patient = demo.plan.cut().move("mandible", forward=8, pitch=5), predictor.patient
     live, network = predictor.prepare(plan, engine), copy.deepcopy(load_network(RESPONSE_WEIGHTS, CPU))
     grip, _ = patient.grip(plan), patient.clouds.neighbourhoods
     with Accelerator() as accelerator:

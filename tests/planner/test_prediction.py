@@ -93,7 +93,7 @@ def test_the_network_reaches_its_target(errors, request):
 
 
 @pytest.mark.parametrize("engine", LIVE_ENGINES)
-def test_large_movements_leave_a_sound_face(head, engine, request):
+def test_large_movements_leave_a_sound_face(head, engine):
     predictor, cuts = head
     live, (upper, lower) = predictor.prepare(cuts, engine), cuts.anatomy.lip_edges.T
     flipped = 0
@@ -103,7 +103,6 @@ def test_large_movements_leave_a_sound_face(head, engine, request):
         flipped += len(flipped_faces(face))
         if number % 9 == 1:
             assert bone_through_skin(face, plan) == 0, plan.movements
-    known_miss_on_visible_human(request, "a couple of triangles can still flip at the largest movements")
     assert flipped == 0
 
 

@@ -96,7 +96,6 @@ def test_metal_streaks_are_cut_back_to_stubs(streak_lengths):
     assert plain > 10 and ours < plain / 2
 
 
-@pytest.mark.xfail(reason="the stubs reach 4.6 mm", raises=AssertionError)
 def test_metal_streaks_do_not_become_bone(streak_lengths):
     assert streak_lengths[1] < 4.5
 

@@ -66,7 +66,8 @@ def _p2p_conv(points: np.ndarray) -> tuple[str, ...]:
 
 
 def _cpd(template: np.ndarray, target: np.ndarray) -> tuple[str, ...]:
-    job, moved, tree = f"CPD, {CPD_POINTS:,} x {CPD_POINTS:,} points", {}, KDTree(target)
+    job, tree = f"CPD, {CPD_POINTS:,} x {CPD_POINTS:,} points", KDTree(target)
+    moved: dict[str, np.ndarray] = {}
     own = _best_of_three(
         lambda: moved.update(own=jawplan.fit_template(template, target, device=best_device())(template))
     )

@@ -40,7 +40,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         )
         if name == "paper":
             kind.add_argument("--folds", type=int, choices=range(1, 6), default=1, help="how many of the five to run")
-            kind.add_argument("--steps", type=int, default=800, help="the budget of each network")
+            kind.add_argument("--steps", type=int, default=400, help="the budget of each network")
 
 
 def run(options: Namespace) -> None:

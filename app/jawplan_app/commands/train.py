@@ -17,6 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     response.add_argument("--people", type=int, default=40, help="OpenKBP heads to learn from")
     response.add_argument("--synthetic", type=int, default=144, help="patients to draw from the head model")
     response.add_argument("--varied", type=int, default=0, help="more, with thick tissue, coarse bone and no vault")
+    response.add_argument("--rate", type=float, default=1.2e-3, help="the highest learning rate")
     outcomes = kinds.add_parser("outcomes", help="fine-tune it on cases with a scan of the face after surgery")
     outcomes.add_argument(
         "data", type=Path, metavar="FOLDER", help="audited cases, or NAME.jawplan with a mesh NAME.after.*"
@@ -49,7 +50,7 @@ def run(options: Namespace) -> None:
 def _response(options: Namespace) -> None:
     from jawplan.learning.response import Recipe, train_network
 
-    recipe = Recipe(options.people, options.synthetic, options.varied, options.steps, options.seed)
+    recipe = Recipe(options.people, options.synthetic, options.varied, options.steps, options.rate, options.seed)
     train_network(options.data, options.work, options.output, recipe, options.start, ProgressLines())
 
 

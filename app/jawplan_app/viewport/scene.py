@@ -35,7 +35,7 @@ class Scene:
     def update(self, workspace: Workspace, moving: bool) -> None:
         anatomy = workspace.case.anatomy
         to_head = np.linalg.inv(anatomy.head_frame)
-        if (anatomy.face, anatomy.photo) != self._built_for:
+        if (anatomy.face, anatomy.photo, anatomy.rebuilt_bone) != self._built_for:
             self._rebuild(anatomy)
         for actor in self._actors:
             place(actor, to_head)
@@ -50,7 +50,7 @@ class Scene:
         for actor in self._actors:
             self._main.RemoveActor(actor)
             self._beside.RemoveActor(actor)
-        self._built_for, self._skin = (anatomy.face, anatomy.photo), skin_colours(anatomy)
+        self._built_for, self._skin = (anatomy.face, anatomy.photo, anatomy.rebuilt_bone), skin_colours(anatomy)
         # Where nothing moves the two faces would coincide and flicker, so the overlaid present one lies a hair deeper.
         self._sunken = anatomy.face.vertices - 0.15 * anatomy.face.normals
         self._ghost_colours = np.tile(np.array(PRESENT_FACE, np.uint8), (len(self._skin), 1))

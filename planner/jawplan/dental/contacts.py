@@ -45,7 +45,7 @@ class Rows:
         return float(min(rises))
 
     def distance(self, pose: np.ndarray) -> float:
-        """The least distance between them. It is negative while either reaches past the other, even into an undercut."""
+        """The least distance between them. It is negative while one reaches past the other, as into an undercut."""
         past = self._each_at_the_other(pose)
         rise = float(min(row.ray_lengths(points - REACH_MM * way, way).min() for row, points, way in past)) - REACH_MM
         return rise if rise <= 0 else float(min(rise, *(row.distance(points[::2]).min() for row, points, _ in past)))

@@ -1,7 +1,6 @@
 """The paper's whole route, from one measured surface to a mesh of the other."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ from jawplan.colours import REBUILT, deviation_colours
 from jawplan.errors import JawplanError
 from jawplan.estimation.sides import Side, measured_surface, model_surface
 from jawplan.estimation.templates import fitted_template, templates_for
-from jawplan.files.refusals import reading
+from jawplan.files.networks import loaded
 from jawplan.geometry.queries import Locator
 from jawplan.geometry.subdivision import subdivided, without_ripple
 from jawplan.geometry.surface import Surface
@@ -25,7 +24,6 @@ from jawplan.preparation.other_face import read_other_face
 from jawplan.progress import Progress, silent
 from jawplan_models.device import run_with_fallback
 from jawplan_models.translation import OTHER, Kind, Translator
-from jawplan_models.weights import load_weights, read_metadata
 from jawplan_resources import TRANSLATOR_WEIGHTS
 
 MERGED_SUBSETS = 5
@@ -53,15 +51,11 @@ class Estimate(Surface):
 
 
 def load_translator(path: Path, device: torch.device) -> Translator:
-    with reading(path, "a jawplan network for estimating face and bone"):
-        return _loaded(path, path.stat().st_mtime_ns, device)
+    return loaded(path, "a jawplan network for estimating face and bone", _new_translator, device)
 
 
-@lru_cache(maxsize=2)
-def _loaded(path: Path, _written: int, device: torch.device) -> Translator:
-    translator = Translator(read_metadata(path)["architecture"])
-    load_weights(translator, path)
-    return translator.to(device).eval()
+def _new_translator(metadata: dict[str, str]) -> Translator:
+    return Translator(metadata["architecture"])
 
 
 def estimated_head(
@@ -70,7 +64,12 @@ def estimated_head(
     """From the network's clouds for `side`."""
     mean_cloud = translator.reading(OTHER[side.kind]).mean_points
     templates = templates or templates_for(side)
-    head = fitted_template(side, predicted.reshape(-1, 3), mean_cloud.cpu().numpy(), templates, mean_cloud.device)
+    return fitted_template(side, predicted.reshape(-1, 3), mean_cloud.cpu().numpy(), templates, mean_cloud.device)
+
+
+def steadied(side: Side, head: Head) -> Head:
+    """Halfway to the head model's own guess, since the two err differently; and with no bone through a face."""
+    head = Head(head.model, (head.points + side.head.points) / 2)
     return covered(head) if side.kind == "bone" else head
 
 
@@ -99,7 +98,7 @@ def estimate(
 
     def work(device: torch.device) -> Head:
         translator = load_translator(Path(weights), device)
-        return estimated_head(side, translator, translator.merged(source, subsets))
+        return steadied(side, estimated_head(side, translator, translator.merged(source, subsets)))
 
     outcome = run_with_fallback(work)
     progress(0.9, "Making the mesh")

@@ -15,7 +15,7 @@ from jawplan_models.translation import OTHER, spread_from
 
 TRIAL_POINTS = 1500
 BUILD_DEVIATIONS = 1.5
-WIDTH_MM, FLEXIBILITY_MM = 25.0, 2.0
+WIDTH_MM, FLEXIBILITY_MM = 30.0, 1.5
 
 
 def shape_error(first: np.ndarray, second: np.ndarray) -> float:
@@ -63,9 +63,9 @@ def fitted_template(
     if len(templates) > 1:
         some, sparse = poisson_disk(mean_cloud, TRIAL_POINTS), predicted[:: len(predicted) // 2000]
         errors = in_parallel(
-            lambda cloud: shape_error(fit(cloud[some], sparse, 80, 12)(cloud[some]), sparse), clouds, device
+            lambda cloud: shape_error(fit(cloud[some], sparse, 60, 10)(cloud[some]), sparse), clouds, device
         )
         best = int(np.argmin(errors))
     points = side.head.points.copy()
-    points[other] = transform_points(side.frame, fit(clouds[best], predicted, 200, 24)(templates[best][other]))
+    points[other] = transform_points(side.frame, fit(clouds[best], predicted, 130, 20)(templates[best][other]))
     return Head(model, points)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import stats
 
 from jawplan.errors import JawplanError
-from jawplan.estimation.estimate import MERGED_SUBSETS, estimated_head, load_translator
+from jawplan.estimation.estimate import MERGED_SUBSETS, estimated_head, load_translator, steadied
 from jawplan.estimation.sides import CHANNEL, Side, facial_points
 from jawplan.estimation.templates import templates_for
 from jawplan.evaluation.estimates import Truth
@@ -29,7 +29,7 @@ from jawplan_models.linear_maps import pca_regression, sparse_representation
 from jawplan_models.translation import ARCHITECTURES, OTHER, Kind, Translator
 from jawplan_resources import TRANSLATOR_WEIGHTS
 
-OURS, SHIPPED = "P2P-Conv", "P2P-Conv as shipped"
+OURS, SHIPPED, PRODUCT = "P2P-Conv", "P2P-Conv, shipped weights", "jawplan estimate"
 NO_AUGMENTATION, ONE_TEMPLATE, SPARSE = (
     f"{OURS}, {change}" for change in ("no augmentation", "mean template only", "one subset")
 )
@@ -46,7 +46,7 @@ def paper_report(data: Path, work: Path, progress: Progress, folds: int, steps: 
         for person in _fold(data, work, fold, Recipe(steps), progress):
             for kind, methods in person.items():
                 for method, row in methods.items():
-                    if method != SHIPPED or folds == 1:
+                    if method not in (SHIPPED, PRODUCT) or folds == 1:
                         scores[kind][method].append(row)
     people = len(scores["face"][OURS])
     return (
@@ -147,7 +147,8 @@ def _scores(
         if name == OURS:
             ways |= {ONE_TEMPLATE: (clouds, templates[:1]), SPARSE: (clouds[:1], templates)}
         for way, given in ways.items():
-            scores[way] = truth.scores(
-                estimated_head(side, translator, *given), transform_points(side.frame, clouds[0])
-            )
+            head = estimated_head(side, translator, *given)
+            scores[way] = truth.scores(head, transform_points(side.frame, clouds[0]))
+        if name == SHIPPED:
+            scores[PRODUCT] = truth.scores(steadied(side, head))
     return scores

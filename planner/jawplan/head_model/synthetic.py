@@ -33,7 +33,7 @@ class Deformity:
     wide_maxilla: float = 0.0
     """On each side, at the teeth."""
     open_bite: float = 0.0
-    """At the first molars."""
+    """At the first molars. The skin of the chin goes down with the jaw."""
 
     @staticmethod
     def random(rng: np.random.Generator) -> "Deformity":
@@ -68,7 +68,11 @@ def _growth(model: HeadModel, deformity: Deformity) -> np.ndarray:
     widened = ~is_skin * upper * smoothstep(z, marks["Or_L"][2], marks["A"][2] - 8) * from_joint
     widened *= np.sign(x) * smoothstep(np.abs(x), 5, 22)
     left = deformity.chin_left * lower * from_joint * low_down + deformity.wide_maxilla * widened
-    return np.c_[left, -forward, -deformity.long_face * lower * chin]
+    hinged = np.cross((1, 0, 0), model.shape.mean - marks["Co_L"]) / (marks["Co_L"][1] - marks["L6_L"][1])
+    return (
+        np.c_[left, -forward, -deformity.long_face * lower * chin]
+        + deformity.open_bite * (lower * is_skin)[:, None] * hinged
+    )
 
 
 def fattened(head: Head, cheeks_mm: float, lips_mm: float) -> Head:

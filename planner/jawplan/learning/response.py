@@ -1,5 +1,6 @@
 """Training the network that ships, from the public data to the weights file."""
 
+import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -26,6 +27,7 @@ class Recipe:
     synthetic: int
     varied: int
     steps: int
+    rate: float
     seed: int
 
 
@@ -46,10 +48,9 @@ def train_network(
     network, name = new_network(), "-".join(f"{key}{value}" for key, value in asdict(recipe).items())
     if start is not None:
         with reading(start, "a jawplan network"):
-            name = f"{load_weights(network, start).get('recipe')}-then-{name}"[-200:]
-    rate = 1.2e-3 if start is None else 7e-4
-    settings = Settings(recipe.steps, rate, warm_up_steps=min(100, recipe.steps // 10), seed=recipe.seed)
-    checkpoint = work / f"checkpoint-{name}.safetensors"
+            name = f"{load_weights(network, start).get('recipe')}-then-{name}"
+    settings = Settings(recipe.steps, recipe.rate, warm_up_steps=min(100, recipe.steps // 10), seed=recipe.seed)
+    checkpoint = work / f"checkpoint-{zlib.crc32(name.encode()):08x}.safetensors"
     fit_and_save(network, examples, settings, checkpoint, output, {"recipe": name}, portion(progress, 0.4, 1))
 
 

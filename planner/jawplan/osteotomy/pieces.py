@@ -67,7 +67,7 @@ def _cropped(bone: Surface, cut: Cut, spaces: list[HalfSpace]) -> Crop | None:
     if cut.kind != "lefort1":
         return None
     across = np.array(cut.limits[0].normal)
-    away = unit(np.cross(across, np.cross(across, np.add(*(blade.normal for blade in cut.blades)))))
+    away = unit(np.cross(across, np.cross(across, np.sum([blade.normal for blade in cut.blades], axis=0))))
     crop = Crop.of(bone, spaces, away)
     return crop if max(normal @ away for _, normal in spaces) < 1e-9 and 0 < crop.near.mean() < 0.7 else None
 

@@ -1,12 +1,12 @@
 """The `network` engine: P2P-Conv on Poisson-disk subsets of this patient's skin and bone."""
 
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from jawplan.files.refusals import reading
+from jawplan.files.networks import loaded
 from jawplan.geometry.samples import Samples
 from jawplan.geometry.transforms import smoothstep
 from jawplan.prediction.tissue import SKIN_POINTS, SUBSETS, Grip, Tissue
@@ -16,22 +16,17 @@ from jawplan_models.device import CPU
 from jawplan_models.p2p_conv import Neighbourhoods, P2PConv
 from jawplan_models.parallel import in_parallel
 from jawplan_models.sampling import poisson_disk
-from jawplan_models.weights import load_weights
 
 BONE_POINTS = 4096 - SKIN_POINTS
 WEIGHING_POINTS = 2400
 
 
 def load_network(path: Path, device: torch.device) -> P2PConv:
-    with reading(path, "a jawplan network"):
-        return _loaded(path, path.stat().st_mtime_ns, device)
+    return loaded(path, "a jawplan network", _new_network, device)
 
 
-@lru_cache(maxsize=3)
-def _loaded(path: Path, _written: int, device: torch.device) -> P2PConv:
-    network = net.new_network()
-    load_weights(network, path)
-    return network.to(device).eval()
+def _new_network(_: dict[str, str]) -> P2PConv:
+    return net.new_network()
 
 
 class Clouds:
