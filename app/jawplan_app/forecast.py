@@ -70,7 +70,7 @@ class Forecast:
 
     def follow(self, plan: Plan) -> None:
         """The quick part, for every move of a drag."""
-        if self.live is None or not self._answers(plan):
+        if self.live is None or not (self._answers(plan) and self.is_sawn(plan)):
             self.face = None
         elif self.live.engine == "paper":
             live = self.live
@@ -107,20 +107,36 @@ class Forecast:
     def _cut(self, plan: Plan) -> None:
         known = {drawing.surface: drawing for drawing in self.pieces.values()}
 
-        def work(progress: Progress) -> dict[str, PieceDrawing]:
+        def saw(progress: Progress) -> None:
+            progress(0.1, "Cutting the bone")
+            _ = plan.landmark_segments
+
+        def draw(progress: Progress) -> dict[str, PieceDrawing]:
             from jawplan_app.viewport.drawings import PieceDrawing
 
-            progress(0.1, "Cutting the bone")
-            pieces = plan.pieces
-            _ = plan.landmark_segments
-            return {name: known.get(piece) or PieceDrawing(plan.anatomy, name, piece) for name, piece in pieces.items()}
+            drawings = {}
+            for name, piece in plan.pieces.items():
+                progress(0.6, "Cutting the bone")
+                drawings[name] = known.get(piece) or PieceDrawing(plan.anatomy, name, piece)
+            return drawings
 
-        def done(pieces: dict[str, PieceDrawing]) -> None:
+        def sawn(_: None) -> None:
+            # The first prediction loads torch, which would hold up the first sight of the bone.
+            early = self.predictor is not None
+            self._jobs.start("cut", draw, lambda pieces: drawn(pieces, early), failed)
+            if early:
+                self._predict(plan)
+
+        def drawn(pieces: dict[str, PieceDrawing], predicting: bool) -> None:
             self.pieces, self._sawn = pieces, plan
-            self._predict(plan)
+            if not predicting:
+                self._predict(plan)
             self._changed()
 
-        self._jobs.start("cut", work, done, lambda problem: self._failed(problem, True))
+        def failed(problem: str) -> None:
+            self._failed(problem, True)
+
+        self._jobs.start("cut", saw, sawn, failed)
 
     def is_sawn(self, plan: Plan) -> bool:
         return _same_bone(self._sawn, plan)

@@ -54,13 +54,16 @@ def run_in_this_process(started: float, case: Path | None) -> None:
     rows["Start to first face"] = wait_for(lambda: workspace.forecast.face, started)
     rows["Longest stall while starting"] = f"{1000 * max(stalls):.0f} ms"
     stalls.clear()
+    had_cuts = bool(workspace.plan.cuts)
     act(partial(workspace.go_to, Step.CUT))
     act(lambda: workspace.edit_plan(lambda plan: plan.cut()))
     wait_for(lambda: not workspace.jobs.active, started)
     asked = time.time()
     for box in window.workbench.panels[Step.CUT].operations.values():  # type: ignore[attr-defined]
         act(box.click)
-    rows["Three cuts to first face"] = wait_for(lambda: workspace.forecast.face, asked)
+    took = wait_for(lambda: workspace.forecast.face, asked)
+    # A case that opened with these cuts still has their response.
+    rows["Three cuts to first face"] = "" if had_cuts else took
     for step in Step:
         act(partial(workspace.go_to, step))
         wait_for(lambda: not workspace.jobs.active, started)

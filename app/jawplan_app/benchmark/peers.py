@@ -1,6 +1,8 @@
 """P2P-Conv and CPD beside their peers, on one case's own face, and how both grow with their input."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
+from importlib import import_module
 from importlib.util import find_spec
 
 import numpy as np
@@ -19,6 +21,9 @@ from jawplan_models.translation import HEAD_SIZE_MM, POINTS
 
 HEADINGS = ("jawplan", "Peer", "Its time", "Times faster", "Agreement")
 CPD_POINTS = 20_480
+OWN_SETTINGS: dict[str, dict] = {"defaults": {}, "130 centres, 16 iterations": {"centres": 130, "iterations": 16}}
+RUSTCPD = {"low_rank": 300, "low_rank_method": "pivoted_cholesky", "k": 10, "max_iterations": 30, "normalize": True}
+RUSTCPD_TOLERANCES = {"30 iterations": 0.0, "stopping early": 1e-3}
 
 
 def _best_of_three(work: Callable[[], object]) -> float:
@@ -35,7 +40,7 @@ def against_peers(case: Case) -> Iterator[tuple[str, ...]]:
     yield _p2p_conv(_face_points(case, 5 * POINTS))
     template, source = _face_points(case, 2 * CPD_POINTS).reshape(2, -1, 3)
     target = source + 4 * np.sin(source[:, [1, 2, 0]] / 40) + (2, -2, 1.5)
-    yield _cpd(template, target)
+    yield from _cpd(template, target)
     dense = _face_points(case, 20 * CPD_POINTS).reshape(2, -1, 3)
     took = seconds(lambda: jawplan.fit_template(dense[0], dense[1] * 1.03, device=best_device()))
     yield f"CPD, {10 * CPD_POINTS:,} x {10 * CPD_POINTS:,} points", f"{took:.2f} s", "", "", "", ""
@@ -65,30 +70,30 @@ def _p2p_conv(points: np.ndarray) -> tuple[str, ...]:
     )
 
 
-def _cpd(template: np.ndarray, target: np.ndarray) -> tuple[str, ...]:
-    job, tree = f"CPD, {CPD_POINTS:,} x {CPD_POINTS:,} points", KDTree(target)
-    moved: dict[str, np.ndarray] = {}
-    own = _best_of_three(
-        lambda: moved.update(own=jawplan.fit_template(template, target, device=best_device())(template))
-    )
-    if find_spec("rustcpd") is None:
-        return job, f"{own:.2f} s", "rustcpd", "not installed", "", ""
-    import rustcpd
+def _cpd(template: np.ndarray, target: np.ndarray) -> Iterator[tuple[str, ...]]:
+    tree = KDTree(target)
 
-    settings = {
-        "low_rank": 300,
-        "low_rank_method": "pivoted_cholesky",
-        "k": 10,
-        "max_iterations": 30,
-        "normalize": True,
-    }
-    peer = _best_of_three(lambda: moved.update(peer=rustcpd.register_deformable(target, template, **settings).points))
-    residuals = "residual {:.2f} against {:.2f} mm".format(*(tree.query(points)[0].mean() for points in moved.values()))
-    return (
-        job,
-        f"{own:.2f} s",
-        "rustcpd, rank 300, k=10, 30 iterations",
-        f"{peer:.2f} s",
-        f"{peer / own:.1f}",
-        residuals,
-    )
+    def measured(fit: Callable[[], np.ndarray]) -> tuple[float, float]:
+        return _best_of_three(fit), tree.query(fit())[0].mean()
+
+    def own(settings: dict) -> np.ndarray:
+        return jawplan.fit_template(template, target, device=best_device(), **settings)(template)
+
+    def peer(tolerance: float) -> np.ndarray:
+        return import_module("rustcpd").register_deformable(target, template, tolerance=tolerance, **RUSTCPD).points
+
+    peers = RUSTCPD_TOLERANCES if find_spec("rustcpd") else {}
+    theirs = {name: measured(partial(peer, tolerance)) for name, tolerance in peers.items()}
+    for name, settings in OWN_SETTINGS.items():
+        took, residual = measured(partial(own, settings))
+        ours = f"CPD, {CPD_POINTS:,} x {CPD_POINTS:,} points, {name}", f"{took:.2f} s"
+        if not theirs:
+            yield *ours, "rustcpd", "not installed", "", f"residual {residual:.3f} mm"
+        for way, (time, left) in theirs.items():
+            yield (
+                *ours,
+                f"rustcpd, {way}",
+                f"{time:.2f} s",
+                f"{time / took:.1f}",
+                f"residual {residual:.3f} against {left:.3f} mm",
+            )
