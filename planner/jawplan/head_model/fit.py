@@ -1,6 +1,7 @@
 """Fitting the head model's pose and shape to what was measured."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from scipy.linalg import solve
@@ -19,6 +20,8 @@ from jawplan_models.shape_model import ShapeModel, smooth_modes
 SKIN_PROBES = 2200
 MATCHED_MM = 5.0
 LEAST_SHARE, CONFIRMED_SHARE, SURE_SHARE = 0.45, 0.6, 0.93
+LIKELY_ADULT_SHARE = 0.5
+"""Below this, an infant is looked for before anything is fitted."""
 SAME_FIT_MM = 8.0
 LEAST_RELIEF_MM = 1.2
 """How far nose and lips stand out of a smooth dome."""
@@ -133,7 +136,11 @@ def fit_face(skin: Surface) -> Head:
 def _best_of_skin(model: HeadModel, seen: Observation) -> Fit:
     """Smooth skin also lies fairly well on the model upside down, and only the full fit tells the two apart."""
     fits: list[Fit] = []
-    for _, pose, youth in candidates(model, seen):
+    attempts = candidates(model, seen)
+    first = [next(attempts)]
+    if first[0][0] < LIKELY_ADULT_SHARE:
+        first = sorted([*first, next(attempts)], key=lambda attempt: -attempt[0])
+    for _, pose, youth in chain(first, attempts):
         fits.append(_fit_from(model, seen, pose, youth, free_form=False))
         best = max(fits, key=lambda fit: fit.explained.get("skin", 0))
         alike = [np.linalg.norm(fit.head.points - best.head.points, axis=1).mean() < SAME_FIT_MM for fit in fits]
