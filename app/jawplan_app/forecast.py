@@ -9,6 +9,7 @@ import numpy as np
 
 from jawplan.progress import Progress
 from jawplan_app.jobs import Jobs
+from jawplan_app.loading import load_torch
 from jawplan_app.pending import Pending
 from jawplan_resources import RESPONSE_WEIGHTS, TRANSLATOR_WEIGHTS
 
@@ -146,6 +147,7 @@ class Forecast:
 
         def work(progress: Progress) -> tuple[Predictor, LiveFace]:
             progress(0.0, "Preparing the soft tissue")
+            load_torch()
             from jawplan.prediction.predictor import Predictor
 
             predictor = self.predictor

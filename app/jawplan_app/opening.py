@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +12,7 @@ import jawplan
 from jawplan.progress import Progress
 from jawplan_app.dialogs.meshes import MESH_FILES, MeshesDialog
 from jawplan_app.dialogs.series import SeriesDialog
+from jawplan_app.loading import load, load_torch
 from jawplan_app.saving import CASE_FILES, Saving
 from jawplan_app.workspace import BLOCKING, Workspace
 
@@ -42,15 +42,20 @@ class Opening:
 
     def open_paths(self, paths: Sequence[Path]) -> None:
         """Whatever was named or dropped: a case, a scan, or one to three meshes."""
-        from jawplan.files.case_file import is_case
-        from jawplan.files.mesh import is_mesh
 
-        if meshes := [path for path in paths if is_mesh(path)]:
-            self._ask_roles(meshes)
-        elif is_case(paths[0]):
-            self._open(lambda _: jawplan.load(paths[0]), paths[0])
-        else:
-            self._survey(paths[0])
+        def sort(progress: Progress) -> Callable[[], None]:
+            progress(0.0, "Opening")
+            load("jawplan.files.case_file")
+            from jawplan.files.case_file import is_case
+            from jawplan.files.mesh import is_mesh
+
+            if meshes := [path for path in paths if is_mesh(path)]:
+                return lambda: self._ask_roles(meshes)
+            if is_case(paths[0]):
+                return lambda: self._open(lambda _: jawplan.load(paths[0]), paths[0])
+            return lambda: self._survey(paths[0])
+
+        self._workspace.jobs.start(BLOCKING, sort, lambda go_on: go_on(), self._workspace.problem.emit)
 
     def open_demo(self) -> None:
         self._open(lambda _: jawplan.demo_case(), saved=True)
@@ -69,7 +74,7 @@ class Opening:
         dialog.open()
 
     def _open_meshes(self, paths: dict[str, Path]) -> None:
-        self._open(lambda progress: jawplan.import_meshes(**paths, progress=progress))
+        self._open(lambda progress: jawplan.import_meshes(**paths, progress=progress), importing=True)
 
     def _survey(self, path: Path) -> None:
         def work(progress: Progress) -> dict:
@@ -79,7 +84,7 @@ class Opening:
             return {series.key: (series.description, series.thumbnail()) for series in found} if len(found) > 1 else {}
 
         def open_series(key: str | None) -> None:
-            self._open(lambda progress: jawplan.import_scan(path, key, progress))
+            self._open(lambda progress: jawplan.import_scan(path, key, progress), importing=True)
 
         def done(choices: dict) -> None:
             if not choices:
@@ -98,13 +103,16 @@ class Opening:
         path: Path | None = None,
         saved: bool = False,
         then: Callable[[], None] = lambda: None,
+        importing: bool = False,
     ) -> None:
         def work(progress: Progress) -> Case:
             progress(0.0, "Opening")
+            if importing:
+                load_torch()
             case = make(progress)
-            _ = case.anatomy.face
             # Only once the case is whole, and before anything else starts: two threads can't import VTK at once.
-            import_module("jawplan_app.workbench")
+            load("open3d", "jawplan_app.workbench")
+            _ = case.anatomy.face
             return case
 
         def done(case: Case) -> None:

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from jawplan_models.device import CPU, float64_device
 from jawplan_models.nearest import nearest_points
-from jawplan_models.sampling import farthest_points, poisson_disk
+from jawplan_models.sampling import compact_groups, farthest_points, poisson_disk
 
 REACH_IN_WIDTHS = 6.5
 CPU_TILE_POINTS = 384
@@ -61,7 +61,7 @@ class _Kernel:
     def tiles(self, points: np.ndarray) -> Iterator[tuple[np.ndarray, Tensor, Tensor]]:
         """For each compact group of points: its indices, those of the centres in reach, and the kernel between them."""
         size = CPU_TILE_POINTS if self.device.type == "cpu" else GPU_TILE_POINTS
-        for rows in _compact_groups(points, size):
+        for rows in compact_groups(points, size):
             tile = points[rows]
             gaps = self.centres - self.centres.clip(tile.min(axis=0), tile.max(axis=0))
             near = np.flatnonzero((gaps**2).sum(axis=1) < (REACH_IN_WIDTHS * self.widths_mm) ** 2)
@@ -265,19 +265,6 @@ def _spacing(points: np.ndarray) -> float:
     rank = min(8, len(points))
     radii = KDTree(points).query(points[:: 1 + len(points) // 500], [rank])[0]
     return float(np.median(radii) * np.sqrt(np.pi / max(rank - 1, 1)))
-
-
-def _compact_groups(points: np.ndarray, size: int) -> Iterator[np.ndarray]:
-    coordinates = np.ascontiguousarray(points.T)
-    waiting = [np.arange(len(points))] if len(points) else []
-    while waiting:
-        rows = waiting.pop()
-        if len(rows) <= size:
-            yield rows
-            continue
-        group = coordinates.take(rows, axis=1)
-        rows = rows[np.argpartition(group[np.ptp(group, axis=1).argmax()], len(rows) // 2)]
-        waiting += [rows[: len(rows) // 2], rows[len(rows) // 2 :]]
 
 
 def _kernel_on(points: np.ndarray, width_mm: float, centres: int | np.ndarray, device: torch.device | None) -> _Kernel:

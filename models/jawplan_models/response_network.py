@@ -40,7 +40,8 @@ class Points:
     apart: np.ndarray
     """A fourth coordinate that sets the lips apart."""
     traits: np.ndarray
-    """(n, TRAITS) facts about the tissue there, of about unit size and the same in a mirror."""
+    """(n, TRAITS) facts about the tissue there, of about unit size and the same in a mirror. The first is
+    0 away from the lips."""
 
     def __getitem__(self, chosen: np.ndarray | slice) -> Points:
         return Points(self.positions[chosen], self.normals[chosen], self.apart[chosen], self.traits[chosen])
@@ -80,6 +81,11 @@ class Inputs:
     """(segments, skin)"""
     anchors: Tensor
     """(segments, skin, 3) the part of each segment that each skin point follows."""
+
+    @property
+    def lip_freedom(self) -> Tensor:
+        """(segments, skin) the size of the first trait."""
+        return self.features[:, : self.share.shape[1], 3 * VECTORS].abs()
 
 
 def neighbourhoods_of(positions: np.ndarray, skin_points: int) -> Neighbourhoods:

@@ -59,10 +59,10 @@ def load_examples(path: Path) -> list[Example]:
     ]
 
 
-def response_loss(predicted: Tensor, target: Tensor) -> Tensor:
+def response_loss(predicted: Tensor, target: Tensor, weights: Tensor | float = 1.0) -> Tensor:
     """The distance error in mm, with the large errors counted more, since a surgeon sees those."""
     squared = ((predicted - target) * TYPICAL_MOVEMENT.to(target.device)).square().sum(dim=(-1, -2))
-    return ((squared + 1e-4).sqrt() + 0.3 * squared.clamp(max=16)).mean()
+    return (weights * ((squared + 1e-4).sqrt() + 0.3 * squared.clamp(max=16))).mean()
 
 
 def train_response(
@@ -84,6 +84,8 @@ def train_response(
         if rng.random() < 0.5:
             (neighbourhoods, inputs), target = mirrored(neighbourhoods, inputs), mirrored_response(target)
         predicted = compact_response(network, neighbourhoods, inputs)
-        return response_loss(predicted, target.to(predicted.device))
+        # The lips are few points, and where everyone looks first.
+        weights = (1 + inputs.lip_freedom).to(predicted.device)
+        return response_loss(predicted, target.to(predicted.device), weights / weights.mean())
 
     train(network, loss_of_step, settings, checkpoint, report)

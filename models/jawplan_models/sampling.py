@@ -1,5 +1,6 @@
 """Evenly spread subsets of a point cloud."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -63,6 +64,20 @@ def poisson_subsets(
     shares = np.array_split(rng.permutation(drawn), subsets)
     with ThreadPoolExecutor() as pool:
         return np.stack(list(pool.map(lambda share: share[poisson_disk(points[share], size, weights[share])], shares)))
+
+
+def compact_groups(points: np.ndarray, size: int) -> Iterator[np.ndarray]:
+    """Indices into points (n, d), at most `size` at a time and near each other, by halving."""
+    coordinates = np.ascontiguousarray(points.T)
+    waiting = [np.arange(len(points))] if len(points) else []
+    while waiting:
+        rows = waiting.pop()
+        if len(rows) <= size:
+            yield rows
+            continue
+        group = coordinates.take(rows, axis=1)
+        rows = rows[np.argpartition(group[np.ptp(group, axis=1).argmax()], len(rows) // 2)]
+        waiting += [rows[: len(rows) // 2], rows[len(rows) // 2 :]]
 
 
 def _eliminate(points: np.ndarray, weights: np.ndarray, goal: int) -> np.ndarray:

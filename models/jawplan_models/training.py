@@ -13,12 +13,15 @@ import torch
 from torch import Tensor, distributed, nn
 
 from jawplan_models.device import best_device
+from jawplan_models.soap import Soap
 from jawplan_models.weights import check_shapes, read_tensors, write_tensors
+
+BETAS = (0.9, 0.99)
 
 
 @dataclass(frozen=True)
 class Settings:
-    """AdamW with a linear warm-up and a cosine decay to `final_rate_share` of the learning rate."""
+    """AdamW or SOAP, with a linear warm-up and a cosine decay to `final_rate_share` of the learning rate."""
 
     steps: int
     learning_rate: float = 1e-3
@@ -30,6 +33,8 @@ class Settings:
     checkpoint_every: int = 200
     stairs: int = 0
     """If not 0, the rate falls in this many steps."""
+    soap: bool = False
+    """Each step then takes a fifth longer, and teaches about as much as two."""
 
     def rate_at(self, step: int) -> float:
         """The learning rate of a step, counted from zero."""
@@ -70,8 +75,8 @@ def train(
     losses are averaged, and only process 0 reports and uses the checkpoint.
     """
     parameters = [parameter for parameter in module.parameters() if parameter.requires_grad]
-    optimiser = _adamw(parameters, settings)
-    state, leads = _training_state(module, optimiser), process_rank() == 0
+    optimisers = _optimisers(parameters, settings)
+    state, leads = _training_state(module, optimisers), process_rank() == 0
     if leads and checkpoint_path is not None and Path(checkpoint_path).exists():
         _resume(state, checkpoint_path, settings)
 
@@ -81,14 +86,15 @@ def train(
         for tensor in state.values():
             distributed.broadcast(tensor, src=0)
     for step in range(int(state["steps_done"]), settings.steps):
-        optimiser.zero_grad()
+        module.zero_grad()
         loss = loss_of_step(np.random.default_rng([settings.seed, step, process_rank()]), step)
         loss.backward()
         loss = _average_over_processes(parameters, loss) if shared else loss.detach()
         _clip_gradients(parameters, settings.largest_gradient_norm, step)
-        for group in optimiser.param_groups:
-            group["lr"] = settings.rate_at(step)
-        optimiser.step()
+        for optimiser in optimisers:
+            for group in optimiser.param_groups:
+                group["lr"] = settings.rate_at(step)
+            optimiser.step()
         state["steps_done"] += 1
 
         due = (step + 1) % settings.checkpoint_every == 0 or step + 1 == settings.steps
@@ -96,8 +102,15 @@ def train(
             write_tensors(state, checkpoint_path, {"settings": _describe(settings)})
         if leads and report is not None:
             report(step + 1, float(loss))
-    optimiser.zero_grad()
+    module.zero_grad()
     module.eval()
+
+
+def _optimisers(parameters: list[nn.Parameter], settings: Settings) -> list[torch.optim.Optimizer]:
+    if not settings.soap:
+        return [_adamw(parameters, settings)]
+    others = [parameter for parameter in parameters if not Soap.suits(parameter)]
+    return [Soap(filter(Soap.suits, parameters), BETAS, settings.weight_decay), _adamw(others, settings)]
 
 
 def _adamw(parameters: list[nn.Parameter], settings: Settings) -> torch.optim.AdamW:
@@ -105,7 +118,7 @@ def _adamw(parameters: list[nn.Parameter], settings: Settings) -> torch.optim.Ad
         {"params": [matrix for matrix in parameters if matrix.ndim > 1], "weight_decay": settings.weight_decay},
         {"params": [vector for vector in parameters if vector.ndim <= 1], "weight_decay": 0.0},
     ]
-    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+    optimiser = torch.optim.AdamW(groups, betas=BETAS, fused=True)
     # Made now instead of at the first step, the moments can be loaded and broadcast in place.
     for parameter in parameters:
         optimiser.state[parameter] = {
@@ -116,11 +129,12 @@ def _adamw(parameters: list[nn.Parameter], settings: Settings) -> torch.optim.Ad
     return optimiser
 
 
-def _training_state(module: nn.Module, optimiser: torch.optim.Optimizer) -> dict[str, Tensor]:
+def _training_state(module: nn.Module, optimisers: list[torch.optim.Optimizer]) -> dict[str, Tensor]:
     """The live tensors that together decide how training goes on."""
     state = {f"module.{name}": tensor for name, tensor in module.state_dict().items()}
     for name, parameter in module.named_parameters():
-        state |= {f"{moment}.{name}": tensor for moment, tensor in optimiser.state.get(parameter, {}).items()}
+        for optimiser in optimisers:
+            state |= {f"{moment}.{name}": tensor for moment, tensor in optimiser.state.get(parameter, {}).items()}
     return state | {"steps_done": torch.tensor(0, device=next(module.parameters()).device)}
 
 

@@ -41,7 +41,7 @@ def bone_colours(anatomy: Anatomy, name: str, piece: Surface) -> np.ndarray:
     """(n, 3) uint8."""
     colours = np.tile(np.array(segment_colour(name), np.uint8), (len(piece.vertices), 1))
     if len(anatomy.teeth.faces):
-        colours[Locator(anatomy.teeth).distance(piece.vertices) < 0.02] = ENAMEL
+        colours[Locator(anatomy.teeth).distance(piece.vertices, 1) < 0.02] = ENAMEL
     return colours
 
 

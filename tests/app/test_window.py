@@ -116,7 +116,8 @@ def test_typed_numbers_tables_and_plans(on_demo, demo):
         assert workspace.plan.movement("maxilla").up == -2.5 == field.value()
         assert nonsense in surgeon.window.statusBar().currentMessage()
     surgeon.click(surgeon.panel.tabs.cornerWidget())
-    assert "U1\t5.0 forward\t2.5 down\t0.5 left" in QGuiApplication.clipboard().text().splitlines()
+    # The maxilla's 5.0 forward and 2.5 down, turned by the 2.5° pitch of both jaws.
+    assert "U1\t5.1 forward\t2.3 down\t0.5 left" in QGuiApplication.clipboard().text().splitlines()
     surgeon.click(surgeon.window.sidebar.copy_plan)
     surgeon.type_into(field, "1")
     surgeon.choose(surgeon.window.sidebar.plans, "Plan 1")

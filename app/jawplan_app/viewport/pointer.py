@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from jawplan.errors import PlanError
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import locator_of
 from jawplan.geometry.transforms import transform_points
 from jawplan.landmarks import describe, on_mandible, on_skin
 from jawplan.movement import DIRECTIONS, amount_in_words
@@ -20,8 +19,6 @@ from jawplan_app.viewport.handles import Handle, handles_for
 from jawplan_app.viewport.scene import Scene
 from jawplan_app.viewport.tools import pulling, skin_under, use_tool
 from jawplan_app.workspace import Workspace
-
-locator_of = lru_cache(maxsize=2)(Locator)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The paper's steps: correspondences, Procrustes alignment, the posterior, and the Laplace-Beltrami refinement."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,13 +8,14 @@ import numpy as np
 from jawplan.completion.skin_model import SkinModel
 from jawplan.errors import JawplanError
 from jawplan.geometry.patching import patched
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import Locator, locator_of
 from jawplan.geometry.subdivision import subdivided, without_ripple
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points
 from jawplan.head_model.fit import fit_face
 from jawplan.head_model.model import Head
 from jawplan.head_model.projection import project
+from jawplan.preparation.flat_cuts import flat_faces
 from jawplan.preparation.skin import outer_skin
 from jawplan_models.laplace_beltrami import Refinement
 from jawplan_models.procrustes import procrustes
@@ -47,11 +49,14 @@ def complete(scan: Surface, model: SkinModel | None = None, sigma: float = 1.0, 
     """`sigma` (mm) and `stiffness` are the paper's σ and λ."""
     if not (0 < sigma < np.inf and 0 < stiffness < np.inf):
         raise JawplanError(f"Sigma and lambda must be above zero, but are {sigma:g} and {stiffness:g}.")
-    head = fit_face(scan)
+    with ThreadPoolExecutor(1) as beside:
+        # `outer_skin` will ask for these, and find them ready.
+        beside.submit(flat_faces, scan, 1.0)
+        head = fit_face(scan)
     start = head.skin if model is None else _laid_on(model.mean, head)
     model = model or SkinModel.built_in()
     scan = outer_skin(scan, head.skin)
-    locator = Locator(scan)
+    locator = locator_of(scan)
     projected, observed = project(start, locator)
     positions = locator.nearest(projected.vertices)
 

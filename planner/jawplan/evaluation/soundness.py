@@ -1,10 +1,8 @@
 """Faults that no predicted face should have."""
 
-from functools import lru_cache
-
 import numpy as np
 
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import Locator, locator_of
 from jawplan.geometry.transforms import transform_points
 from jawplan.plan import Plan
 from jawplan.prediction.face import PredictedFace
@@ -20,7 +18,7 @@ def bone_through_skin(face: PredictedFace, plan: Plan) -> float:
     marks = plan.anatomy.landmarks
     inside, before, after, worst = (
         (marks["PNS"] + marks["Go_L"] + marks["Go_R"]) / 3,
-        _locator(face.before),
+        locator_of(face.before),
         Locator(face),
         0.0,
     )
@@ -33,6 +31,3 @@ def bone_through_skin(face: PredictedFace, plan: Plan) -> float:
         behind = after.ray_lengths(bare, inside - bare) if len(bare) else np.empty(0)
         worst = max(worst, behind[behind < np.linalg.norm(bare - inside, axis=1)].max(initial=0))
     return float(worst)
-
-
-_locator = lru_cache(maxsize=1)(Locator)

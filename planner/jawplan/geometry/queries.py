@@ -1,13 +1,17 @@
 """Nearest points, rays and sides of a surface."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import unit
+from jawplan_models.sampling import compact_groups
 
-QUERY_BATCH = 6000
+TREE_FACES, MOST_TREES = 100_000, 16
+POINT_BATCH, RAY_BATCH = 3000, 30_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,53 +26,103 @@ class Spots:
         return np.einsum("nc,nc...->n...", self.weights, values[self.corners])
 
 
-class Locator:
-    """A search tree over one surface."""
+class _Tree:
+    """Open3D's tree over some of a surface's faces, in float32."""
 
-    def __init__(self, surface: Surface) -> None:
+    def __init__(self, corners: np.ndarray, faces: np.ndarray) -> None:
         import open3d
 
-        self.surface = surface
-        # The tree works in float32, so it is given coordinates near zero.
-        self._centre = surface.vertices.mean(axis=0)
-        self._tensor = lambda array: open3d.core.Tensor(np.ascontiguousarray(array, np.float32))
+        self.faces, self._tensor = faces, open3d.core.Tensor
+        points = corners.reshape(-1, 3)
+        self._low, self._high = (np.array([end(axis) for axis in points.T]) for end in (np.min, np.max))
         self._scene = open3d.t.geometry.RaycastingScene()
-        faces = open3d.core.Tensor(surface.faces.astype(np.uint32))
-        self._scene.add_triangles(self._tensor(surface.vertices - self._centre), faces)
-        # The tree is built by its first query, and only a ray lets other threads run meanwhile.
-        self.ray_lengths(self._centre[None], np.ones(3))
+        triangles = np.arange(len(points), dtype=np.uint32).reshape(-1, 3)
+        self._scene.add_triangles(self._tensor(points), self._tensor(triangles))
+        # The first query builds the tree.
+        self.cast(np.ones((1, 6), np.float32))
 
-    def _closest(self, points: np.ndarray, *keys: str) -> list[np.ndarray]:
-        """In batches, since Open3D holds up every other thread, the window's too, until a query ends."""
-        rows = (points - self._centre).reshape(-1, 3)
-        batches = np.array_split(rows, 1 + len(rows) // QUERY_BATCH)
-        found = [self._scene.compute_closest_points(self._tensor(batch)) for batch in batches]
-        return [np.concatenate([part[key].numpy() for part in found]) for key in keys]
+    def gaps(self, points: np.ndarray) -> np.ndarray:
+        """No face is nearer than this."""
+        return _lengths(points - points.clip(self._low, self._high))
+
+    def closest(self, points: np.ndarray) -> tuple[np.ndarray, dict]:
+        found = self._scene.compute_closest_points(self._tensor(points))
+        return _lengths(found["points"].numpy() - points), found
+
+    def cast(self, rays: np.ndarray) -> tuple[np.ndarray, dict]:
+        found = self._scene.cast_rays(self._tensor(rays))
+        return found["t_hit"].numpy(), found
+
+
+class _Hits:
+    """For each query, the nearest place that any tree has found so far."""
+
+    def __init__(self, count: int, limit: float = np.inf) -> None:
+        self.lengths = np.full(count, limit, np.float32)
+        self.faces, self.places = np.zeros(count, np.intp), np.zeros((count, 2))
+
+    def take(self, tree: _Tree, rows: np.ndarray, lengths: np.ndarray, found: dict) -> None:
+        nearer = np.flatnonzero(lengths < self.lengths[rows])
+        rows = rows[nearer]
+        self.lengths[rows], self.places[rows] = lengths[nearer], found["primitive_uvs"].numpy()[nearer]
+        self.faces[rows] = tree.faces[found["primitive_ids"].numpy()[nearer]]
+
+
+class Locator:
+    """A search over one surface.
+
+    Open3D holds up every other thread, the window's too, until a call ends. So a large surface gets several small
+    trees, and queries go in batches.
+    """
+
+    def __init__(self, surface: Surface) -> None:
+        self.surface = surface
+        # Coordinates near zero lose least in float32.
+        self._centre = surface.vertices.mean(axis=0)
+        vertices = (surface.vertices - self._centre).astype(np.float32)
+        groups = compact_groups(vertices[surface.faces[:, 0]], max(TREE_FACES, len(surface.faces) // MOST_TREES + 1))
+        self._trees = [_Tree(vertices.take(surface.faces.take(faces, axis=0), axis=0), faces) for faces in groups]
+
+    def _closest(self, points: np.ndarray, limit: float = np.inf) -> _Hits:
+        points = (points - self._centre).reshape(-1, 3).astype(np.float32)
+        hits, gaps = _Hits(len(points), limit), np.array([tree.gaps(points) for tree in self._trees])
+        likeliest = gaps == gaps.min(axis=0, initial=np.inf)
+        for turn in (likeliest, ~likeliest):
+            for tree, asked, gap in zip(self._trees, turn, gaps, strict=True):
+                for rows in _batches(np.flatnonzero(asked & (gap < hits.lengths)), POINT_BATCH):
+                    hits.take(tree, rows, *tree.closest(points[rows]))
+        return hits
+
+    def _cast(self, origins: np.ndarray, directions: np.ndarray) -> _Hits:
+        ends = np.broadcast_arrays(origins - self._centre, unit(directions))
+        rays = np.concatenate(ends, axis=-1, dtype=np.float32).reshape(-1, 6)
+        hits = _Hits(len(rays))
+        for rows in _batches(np.arange(len(rays)), RAY_BATCH):
+            batch = rays[rows]
+            for tree in self._trees:
+                hits.take(tree, rows, *tree.cast(batch))
+        return hits
+
+    def _spots(self, hits: _Hits, chosen: np.ndarray | slice = slice(None)) -> Spots:
+        uv = np.nan_to_num(hits.places[chosen])
+        return Spots(self.surface.faces[hits.faces[chosen]], np.c_[1 - uv.sum(axis=1), uv])
 
     def spots(self, points: np.ndarray) -> Spots:
         """The nearest place on the surface to each point."""
-        return self._spots(*self._closest(points, "primitive_ids", "primitive_uvs"))
-
-    def _spots(self, faces: np.ndarray, places: np.ndarray) -> Spots:
-        uv = np.nan_to_num(places.astype(float))
-        return Spots(self.surface.faces[faces], np.c_[1 - uv.sum(axis=1), uv])
-
-    def _cast(self, origins: np.ndarray, directions: np.ndarray) -> dict:
-        rays = np.concatenate(np.broadcast_arrays(origins - self._centre, unit(directions)), axis=-1)
-        return self._scene.cast_rays(self._tensor(rays))
+        return self._spots(self._closest(points))
 
     def ray_spots(self, origins: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, Spots]:
         """The mask of the rays that meet the surface, and where those first do."""
-        found = self._cast(origins, directions)
-        hit = np.isfinite(found["t_hit"].numpy())
-        return hit, self._spots(found["primitive_ids"].numpy()[hit], found["primitive_uvs"].numpy()[hit])
+        hits = self._cast(origins, directions)
+        met = np.isfinite(hits.lengths)
+        return met, self._spots(hits, met)
 
     def nearest(self, points: np.ndarray) -> np.ndarray:
         return self.spots(points).of(self.surface.vertices)
 
-    def distance(self, points: np.ndarray) -> np.ndarray:
-        offsets = self._closest(points, "points")[0].reshape(points.shape) - (points - self._centre)
-        return np.sqrt(np.einsum("...d,...d->...", offsets, offsets), dtype=np.float32)
+    def distance(self, points: np.ndarray, limit: float = np.inf) -> np.ndarray:
+        """At most `limit`, which spares the search for points far off."""
+        return self._closest(points, limit).lengths.reshape(points.shape[:-1])
 
     def height(self, points: np.ndarray) -> np.ndarray:
         """Distance, negative behind the surface. It goes by the normals, so the surface may be open."""
@@ -78,12 +132,13 @@ class Locator:
 
     def ray_lengths(self, origins: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """How far each ray goes before it meets the surface; infinite when it never does."""
-        return self._cast(origins, directions)["t_hit"].numpy()
+        return self._cast(origins, directions).lengths.reshape(np.broadcast(origins, directions).shape[:-1])
 
     def depths(self, points: np.ndarray, direction: np.ndarray) -> np.ndarray:
         """How far each point must go in `direction` to come out through the surface; 0 if it is outside."""
-        found = self._cast(points, direction)
-        return np.where(found["primitive_normals"].numpy() @ direction > 0, found["t_hit"].numpy(), 0)
+        hits = self._cast(points, direction)
+        leaving = np.isfinite(hits.lengths) & (self.surface.face_vectors[hits.faces] @ direction > 0)
+        return np.where(leaving, hits.lengths, 0).reshape(points.shape[:-1])
 
     def openness(self, points: np.ndarray, normals: np.ndarray) -> np.ndarray:
         """The share of a fan of rays from each surface point that gets away: 0 on inner surfaces."""
@@ -91,3 +146,15 @@ class Locator:
         turns = np.arange(6)[:, None, None] * np.pi / 3
         fan = normals + 0.8 * (np.cos(turns) * helper + np.sin(turns) * np.cross(normals, helper))
         return np.isinf(self.ray_lengths(points + 0.3 * normals, np.concatenate([fan, normals[None]]))).mean(axis=0)
+
+
+locator_of = lru_cache(maxsize=2)(Locator)
+"""For a surface that several steps search in turn."""
+
+
+def _lengths(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("nd,nd->n", vectors, vectors))
+
+
+def _batches(rows: np.ndarray, size: int) -> Iterator[np.ndarray]:
+    return (rows[start : start + size] for start in range(0, len(rows), size))

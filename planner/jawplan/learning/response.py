@@ -49,7 +49,9 @@ def train_network(
     if start is not None:
         with reading(start, "a jawplan network"):
             name = f"{load_weights(network, start).get('recipe')}-then-{name}"
-    settings = Settings(recipe.steps, recipe.rate, warm_up_steps=min(100, recipe.steps // 10), seed=recipe.seed)
+    settings = Settings(
+        recipe.steps, recipe.rate, warm_up_steps=min(200, recipe.steps // 10), seed=recipe.seed, soap=True
+    )
     checkpoint = work / f"checkpoint-{zlib.crc32(name.encode()):08x}.safetensors"
     fit_and_save(network, examples, settings, checkpoint, output, {"recipe": name}, portion(progress, 0.4, 1))
 

@@ -188,7 +188,7 @@ class Tissue:
             piece = plan.pieces[name].vertices
             near = np.all((on_bone > piece.min(axis=0) - 1) & (on_bone < piece.max(axis=0) + 1), axis=1)
             near = np.flatnonzero(near & (lower == (plan.bone_of(name) == "mandible")))
-            gap = Locator(plan.pieces[name]).distance(on_bone[near])
+            gap = Locator(plan.pieces[name]).distance(on_bone[near], 1)
             closer = gap < best[near]
             segment[near[closer]], best[near[closer]] = index, gap[closer]
         return segment

@@ -11,6 +11,7 @@ from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import unit
 
 STRAIGHT_MM = 0.09
+GUESSED_PLANES = 1400
 SEED_MM2 = 200.0
 SMALLEST_CUT_MM2 = 450.0
 SURELY_CUT_MM2 = 5000.0
@@ -28,26 +29,33 @@ def flat_faces(surface: Surface, voxel: float = 1.0) -> np.ndarray:
     surface = _steadied(surface)
     samples = scatter(surface, 2.0, 40_000)
     area_each = surface.face_areas.sum() / len(samples)
-    points, normals = (samples.points - samples.points[:1]).astype(np.float32), samples.normals.astype(np.float32)
-    guesses = slice(1400)
-    on_plane = normals[guesses] @ normals.T > 0.998
-    on_plane &= np.abs(normals[guesses] @ points.T - np.sum(normals * points, axis=1)[guesses, None]) < STRAIGHT_MM
-    counts = on_plane.sum(axis=1)
+    guess, member = _on_planes(samples)
     for _ in range(14):
+        counts = np.bincount(guess)
         if counts.max(initial=0) * area_each < SEED_MM2 * coarseness:
             break
-        members = on_plane[counts.argmax()].copy()
+        members = np.bincount(member[guess == counts.argmax()], minlength=len(samples)) > 0
         centre, normal = samples.points[members].mean(axis=0), unit(samples.normals[members].mean(axis=0))
         near = np.flatnonzero((np.abs(surface.vertices @ normal - centre @ normal) < SLAB_MM)[surface.faces[:, 0]])
         slab = surface.only(near)
         cut = _straight_round(slab, samples, members, SMALLEST_CUT_MM2 * coarseness)
         if slab.face_areas[cut].sum() > SURELY_CUT_MM2 * coarseness or _has_crease(slab, cut):
             flat[near[cut]] = True
-            members |= Locator(slab.only(cut)).distance(samples.points) < 2
+            members |= Locator(slab.only(cut)).distance(samples.points, 3) < 2
         members |= (np.abs((samples.points - centre) @ normal) < 1) & (samples.normals @ normal > 0.99)
-        counts -= on_plane[:, members].sum(axis=1)
-        on_plane[:, members] = False
+        guess, member = guess[~members[member]], member[~members[member]]
     return flat
+
+
+def _on_planes(samples: Samples) -> np.ndarray:
+    """(2, pairs): one of the first samples, and a sample that lies in its plane and faces its way."""
+    points, normals = (samples.points - samples.points[:1]).astype(np.float32), samples.normals.astype(np.float32)
+    all_points, all_normals, pairs = points.T.copy(), normals.T.copy(), []
+    for guess, (point, normal) in enumerate(zip(points[:GUESSED_PLANES], normals, strict=False)):
+        alike = np.flatnonzero(normal @ all_normals > 0.998)
+        level = alike[np.abs(normal @ all_points.take(alike, axis=1) - normal @ point) < STRAIGHT_MM]
+        pairs.append(np.stack([np.full(len(level), guess), level]))
+    return np.concatenate(pairs, axis=1)
 
 
 def _steadied(surface: Surface) -> Surface:
@@ -79,8 +87,12 @@ def _straight_round(surface: Surface, samples: Samples, members: np.ndarray, sma
     ruled &= patch_areas(surface, ruled) > smallest
     if ruled.any():
         ends = surface.only(ruled).face_centres + np.array([-1, -0.5, 0.5, 1])[:, None, None] * RULER_MM * axis
-        touches = Locator(surface.only(ruled)).distance(ends) < 1.5 * STRAIGHT_MM
-        ruled[ruled] = touches[:2].all(axis=0) | touches[2:].all(axis=0) | touches[1:3].all(axis=0)
+        strip = Locator(surface.only(ruled))
+        touches = strip.distance(ends[1:3], 1) < 1.5 * STRAIGHT_MM
+        # A ruler that touches on one side only has to go on touching further along that side.
+        onward = touches & ~touches[::-1]
+        touches[onward] = strip.distance(ends[::3][onward], 1) < 1.5 * STRAIGHT_MM
+        ruled[ruled] = touches.any(axis=0)
     return level | (patch_areas(surface, ruled) > smallest)
 
 

@@ -52,7 +52,7 @@ class JawFinder:
             noise = 3 * np.median(ridge[(part.values > -100) & (part.values < level)]) if solid.any() else 0
             gain = THIN_WALL_GAIN * np.maximum(ridge - noise, 0)
             faint = (field[box] < 0) & (field[box] + gain > -100) & (gain > 0)
-            field[box][faint] += gain[faint] * smoothstep(self._upper.distance(part.points_of(faint)), 5, 3)
+            field[box][faint] += gain[faint] * smoothstep(self._upper.distance(part.points_of(faint), 5), 5, 3)
 
         crowns = head.points[np.isin(head.model.parts, (Part.UPPER_TEETH, Part.LOWER_TEETH))]
         box = scan.box_around(crowns, 30)
@@ -86,7 +86,9 @@ class JawFinder:
     def _flooded(self, field: Volume, labels: np.ndarray | None) -> np.ndarray:
         bone = field.values > 0
         points = field.points_of(bone)
-        distances = np.stack([part.distance(points) for part in (self._upper, self._lower, self._spine)])
+        # Beyond this a bone can't be nearest, nor narrow another's lead to a doubtful one.
+        far = STRAY_MM + 2 * SURE_BY_MM + 1
+        distances = np.stack([part.distance(points, far) for part in (self._upper, self._lower, self._spine)])
         distances[2] = np.minimum(distances[2], STRAY_MM + SURE_BY_MM)
         ranked = np.sort(distances, axis=0)
         lead = ranked[1] - ranked[0]

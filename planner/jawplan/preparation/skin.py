@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import Locator, locator_of
 from jawplan.geometry.solids import capped
 from jawplan.geometry.subdivision import evened
 from jawplan.geometry.surface import Surface
@@ -89,7 +89,7 @@ def outer_skin(mesh: Surface, fitted: Surface) -> Surface:
     if len(suspects):
         # Airways can't be seen from outside. The lining of a face mask can, but it faces inwards.
         hidden = np.zeros(len(height), bool)
-        hidden[suspects] = Locator(mesh).openness(mesh.face_centres[suspects], facing[suspects]) < 0.3
+        hidden[suspects] = locator_of(mesh).openness(mesh.face_centres[suspects], facing[suspects]) < 0.3
         unwanted |= patch_areas(mesh, hidden & (height < -BURIED_MM)) > 300
     lining = np.sum(facing * normals[mesh.faces[:, 0]], axis=1) < 0.2
     unwanted |= patch_areas(mesh, lining & (height < 0)) > 4000
