@@ -17,9 +17,10 @@ STATIONS = 25
 PADS, PROBES = 650, 1700
 PAD_RADIUS_MM = 12.0
 """Each patch of skin meets the bone as a cap of this radius, so that it drapes smoothly over a tooth."""
-THINNEST_MM = 6.0
-"""Tissue is squeezed to this or to 60% of its depth, whichever is less, before it is pushed along."""
-KNEE_MM = 2.0
+RIM_PADS = 40
+SQUEEZES = ((6.0, 0.6, 2.0), (3.0, 0.5, 0.5))
+"""Tissue is squeezed to this many mm or this share of its depth, whichever is less, before it is pushed along; and the
+push sets in over this many mm. Spreading lowers its peak, so a firmer one follows where the first fell short."""
 GROUP_PADS = 41
 """Neighbouring pads share the few probes that lie under them."""
 FAR_OFF_MM = -1e3
@@ -58,22 +59,27 @@ class LipContact:
 class BoneContact:
     """Skin that teeth or bone would come too near is pushed out along its normal."""
 
-    def __init__(self, tissue: Tissue, points: np.ndarray) -> None:
+    def __init__(self, tissue: Tissue, points: np.ndarray, movable: np.ndarray) -> None:
         bone, lower = tissue.bone_surface
         marks, skin = tissue.marks, tissue.skin_subsets
         exposed = np.flatnonzero((bone.points[:, 2] < marks["Or_L"][2] - 5) & (tissue.skin.distance(bone.points) < 24))
-        exposed = exposed[farthest_points(bone.points[exposed], min(PROBES, len(exposed)))]
+        exposed = _spaced(bone.points, exposed, PROBES)
         self.probes, self.probe_is_lower = bone.points[exposed], lower[exposed]
 
         depth, _ = cKDTree(self.probes).query(points, distance_upper_bound=26)
         candidates = np.flatnonzero(np.isfinite(depth))
         candidates = candidates[:: max(1, len(candidates) // 15_000)]
-        self._pads = candidates[farthest_points(points[candidates], min(PADS, len(candidates)))]
+        # Each lip is pushed by itself, and its rim lies nearest to the teeth.
+        apart, rims = tissue.lips.apart(points), np.searchsorted(movable, tissue.anatomy.lip_edges).ravel()
+        pads = _spaced(apart, candidates, PADS)
+        # A nostril's walls face each other, and would be pushed through one another.
+        spots = tissue.skin.spots(points[pads])
+        outside = tissue.skin.openness(spots.of(tissue.envelope.vertices), spots.of(tissue.envelope.normals)) > 0.3
+        self._pads = np.union1d(pads[outside], _spaced(apart, rims, RIM_PADS))
         self._pads = self._pads[cKDTree(points[self._pads]).indices]
         self._rest = points[self._pads]
         self._normals = unit(_blur(self._rest, skin.points, 7.0, 160) @ skin.normals)
-        # Spreading lowers a peak, so it is made up for.
-        self._spread = 1.2 * _blur(points, self._rest, 4.5, 10, normalised=True).tocsc()
+        self._spread = 1.2 * _blur(apart, apart[self._pads], 4.5, 10, normalised=True).tocsc()
 
         offsets = self.probes[None] - self._rest[:, None]
         height = np.einsum("pqd,pd->pq", offsets, self._normals)
@@ -84,7 +90,7 @@ class BoneContact:
             probes = np.flatnonzero(under[pads].any(axis=0))
             self._groups.append((pads, probes, np.where(under[pads][:, probes], 0, FAR_OFF_MM).astype(np.float32)))
         at_rest = self._nearness(self._rest, self.probes)
-        self._limit = np.maximum(0.6 * at_rest, -THINNEST_MM)
+        self._limits = [(np.maximum(share * at_rest, -thinnest), knee) for thinnest, share, knee in SQUEEZES]
 
     def _nearness(self, pads: np.ndarray, probes: np.ndarray) -> np.ndarray:
         """For each pad, the most that any probe rises above its cap: n·d - (|d|² - (n·d)²) / 2R, as one product."""
@@ -108,11 +114,20 @@ class BoneContact:
         probes = self.probes.copy()
         for name, own in carriers.items():
             probes[own] += probes[own] @ motions[name][:, :3].T + motions[name][:, 3]
-        excess = np.maximum(self._nearness(self._rest + displacement[self._pads], probes) - self._limit, 0)
-        if excess.any():
-            push = np.where(excess < KNEE_MM, excess**2 / (2 * KNEE_MM), excess - KNEE_MM / 2)
+        nearness = self._nearness(self._rest + displacement[self._pads], probes)
+        for limit, knee in self._limits:
+            excess = np.maximum(nearness - limit, 0)
+            if not excess.any():
+                return
+            push = np.where(excess < knee, excess**2 / (2 * knee), excess - knee / 2)
             pushed = np.flatnonzero(push)
-            displacement += self._spread[:, pushed] @ (push[pushed, None] * self._normals[pushed]).astype(np.float32)
+            change = self._spread[:, pushed] @ (push[pushed, None] * self._normals[pushed]).astype(np.float32)
+            displacement += change
+            nearness = nearness - np.einsum("pd,pd->p", change[self._pads], self._normals)
+
+
+def _spaced(points: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:
+    return among[farthest_points(points[among], min(count, len(among)))] if len(among) else among
 
 
 def _blur(

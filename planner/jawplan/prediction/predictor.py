@@ -51,8 +51,8 @@ class Patient:
         self.movable_at_rest = anatomy.face.vertices[self.carrier.movable]
         self._last_grip: tuple[tuple, Grip] | None = None
         points, movable = self.carrier.points, self.carrier.movable
-        self.lips, self.bone = LipContact(self.tissue, points, movable), BoneContact(self.tissue, points)
-        self.untangler = Untangler(anatomy.face, movable, points, anatomy.lip_edges)
+        self.lips, self.bone = LipContact(self.tissue, points, movable), BoneContact(self.tissue, points, movable)
+        self.untangler = Untangler(self.tissue, points, movable)
         self.landmark_names = [name for name in anatomy.landmarks if on_skin(name)]
         self.landmark_points = np.array([anatomy.landmarks[name] for name in self.landmark_names])
         self.landmark_spots = Locator(anatomy.face).spots(np.array(list(map(anatomy.skin_point, self.landmark_names))))

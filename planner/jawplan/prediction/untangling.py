@@ -3,21 +3,23 @@
 import numpy as np
 
 from jawplan.geometry.surface import Surface
+from jawplan.prediction.tissue import Tissue
 
 THINNEST = 1200
-CORNER_MM = 7.0
-"""Lips that are pressed together bunch up this near the corners of the mouth."""
+FOLD_MM = 7.5
+"""Skin bunches up this near the corners of the mouth, and in the nostrils."""
 ROUNDS = 30
 
 
 class Untangler:
     """The least bend in the displacement flips a triangle that is nearly a line or a point, as in a scan's creases.
 
-    Only those, the lips' rims and their neighbours are watched, so that a drag stays quick.
+    Only those, the lips' rims, the folds and their neighbours are watched, so that a drag stays quick.
     """
 
-    def __init__(self, face: Surface, movable: np.ndarray, points: np.ndarray, rims: np.ndarray) -> None:
-        """`points` are the movable vertices, in the frame of the displacement."""
+    def __init__(self, tissue: Tissue, points: np.ndarray, movable: np.ndarray) -> None:
+        """`points` are the movable vertices, in the tissue's frame."""
+        face, rims, marks = tissue.anatomy.face, tissue.anatomy.lip_edges, tissue.marks
         number = np.full(len(face.vertices), -1)
         number[movable] = np.arange(len(movable))
         mesh = Surface(points, number[face.faces[np.all(number[face.faces] >= 0, axis=1)]])
@@ -28,9 +30,9 @@ class Untangler:
         risky = np.zeros(len(points), bool)
         risky[mesh.faces[np.argsort(mesh.face_areas / np.maximum(longest, 1e-9) - creased)[:THINNEST]]] = True
         risky[number[rims]] = True
-        across = points[number[rims[:, 0]]]
-        for corner in across[[across[:, 0].argmin(), across[:, 0].argmax()]] if len(rims) else ():
-            risky |= np.linalg.norm(points - corner, axis=1) < CORNER_MM
+        nostrils = (marks[ala] + (marks["ANS"] - marks[ala]) / 3 for ala in ("Al_L", "Al_R"))
+        for fold in (marks["Ch_L"], marks["Ch_R"], *nostrils):
+            risky |= np.linalg.norm(points - fold, axis=1) < FOLD_MM
         watched = risky[mesh.faces].any(axis=1)
         self._corners = np.ascontiguousarray(mesh.faces[watched].T, np.intp)
         self._sides = (points[self._corners[1:]] - points[self._corners[0]]).astype(np.float32)
