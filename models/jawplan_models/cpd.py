@@ -22,6 +22,7 @@ GPU_TILE_POINTS = 32768
 # Added to the diagonal, as a share of its largest entry: close centres make the system singular to rounding.
 RIDGE = 1e-12
 
+USUAL_CENTRES = (100, 600)
 BROAD_CENTRES = 20
 BROAD_WIDTHS = 4.0
 # The narrow Gaussians start this much stiffer, so that features are first carried to their match and not reshaped.
@@ -166,7 +167,7 @@ def fit_template(
     width_mm: float = 25.0,
     flexibility_mm: float = 2.0,
     broad_flexibility_mm: float = 5.0,
-    centres: int | np.ndarray = 300,
+    centres: int | np.ndarray | None = None,
     outlier_share: float = 0.05,
     neighbours: int = 8,
     iterations: int = 40,
@@ -181,6 +182,7 @@ def fit_template(
     width_mm: the distance over which points move together.
     flexibility_mm: the prior's standard deviation of such movement.
     broad_flexibility_mm: that of a further movement, four times as wide. The published prior has none.
+    centres: of the Gaussians, or how many. By default there is one to each square width of the template.
     outlier_share: the part of the target expected to match nothing.
     neighbours: how many template points each target point considers. So that they span the first, wide search,
         large clouds are fitted thinned first.
@@ -193,13 +195,14 @@ def fit_template(
     """
     template = _checked_points(template_points, "template points")
     target = _checked_points(target_points, "target points", template.shape[1])
-    _check_positive(
-        flexibility_mm=flexibility_mm, neighbours=neighbours, iterations=iterations, initial_sigma_mm=initial_sigma_mm
-    )
+    _check_positive(width_mm=width_mm, flexibility_mm=flexibility_mm, initial_sigma_mm=initial_sigma_mm)
+    _check_positive(neighbours=neighbours, iterations=iterations)
     if not 0 < evenness <= 1:
         raise ValueError(f"evenness must be above 0 and at most 1, but is {evenness}.")
     if not 0 <= outlier_share < 1:
         raise ValueError(f"outlier_share must be at least 0 and below 1, but is {outlier_share}.")
+    if centres is None:
+        centres = int(np.clip(len(template) * (_spacing(template) / width_mm) ** 2, *USUAL_CENTRES))
     kernel = _kernel_on(template, width_mm, centres, device)
     if broad_flexibility_mm > 0:
         kernel = kernel.with_broad_part((broad_flexibility_mm / flexibility_mm) ** 2)

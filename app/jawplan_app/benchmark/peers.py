@@ -21,7 +21,6 @@ from jawplan_models.translation import HEAD_SIZE_MM, POINTS
 
 HEADINGS = ("jawplan", "Peer", "Its time", "Times faster", "Agreement")
 CPD_POINTS = 20_480
-OWN_SETTINGS: dict[str, dict] = {"defaults": {}, "130 centres, 16 iterations": {"centres": 130, "iterations": 16}}
 RUSTCPD = {"low_rank": 300, "low_rank_method": "pivoted_cholesky", "k": 10, "max_iterations": 30, "normalize": True}
 RUSTCPD_TOLERANCES = {"30 iterations": 0.0, "stopping early": 1e-3}
 
@@ -76,24 +75,15 @@ def _cpd(template: np.ndarray, target: np.ndarray) -> Iterator[tuple[str, ...]]:
     def measured(fit: Callable[[], np.ndarray]) -> tuple[float, float]:
         return _best_of_three(fit), tree.query(fit())[0].mean()
 
-    def own(settings: dict) -> np.ndarray:
-        return jawplan.fit_template(template, target, device=best_device(), **settings)(template)
-
     def peer(tolerance: float) -> np.ndarray:
         return import_module("rustcpd").register_deformable(target, template, tolerance=tolerance, **RUSTCPD).points
 
-    peers = RUSTCPD_TOLERANCES if find_spec("rustcpd") else {}
-    theirs = {name: measured(partial(peer, tolerance)) for name, tolerance in peers.items()}
-    for name, settings in OWN_SETTINGS.items():
-        took, residual = measured(partial(own, settings))
-        ours = f"CPD, {CPD_POINTS:,} x {CPD_POINTS:,} points, {name}", f"{took:.2f} s"
-        if not theirs:
-            yield *ours, "rustcpd", "not installed", "", f"residual {residual:.3f} mm"
-        for way, (time, left) in theirs.items():
-            yield (
-                *ours,
-                f"rustcpd, {way}",
-                f"{time:.2f} s",
-                f"{time / took:.1f}",
-                f"residual {residual:.3f} against {left:.3f} mm",
-            )
+    took, residual = measured(lambda: jawplan.fit_template(template, target, device=best_device())(template))
+    ours = f"CPD, {CPD_POINTS:,} x {CPD_POINTS:,} points", f"{took:.2f} s"
+    if not find_spec("rustcpd"):
+        yield *ours, "rustcpd", "not installed", "", f"residual {residual:.3f} mm"
+        return
+    for way, tolerance in RUSTCPD_TOLERANCES.items():
+        time, left = measured(partial(peer, tolerance))
+        agreement = f"residual {residual:.3f} against {left:.3f} mm"
+        yield *ours, f"rustcpd, {way}", f"{time:.2f} s", f"{time / took:.1f}", agreement

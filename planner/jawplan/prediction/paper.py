@@ -43,7 +43,9 @@ class PaperResponse:
         return transform_points(self._to_tissue, self._translator.merged("bone", subsets).reshape(-1, 3))
 
     def _carried_to(self, cloud: np.ndarray) -> np.ndarray:
-        warp = fit_template(self._template, cloud, width_mm=WIDTH_MM, initial_sigma_mm=5.0, device=self._device)
+        warp = fit_template(
+            self._template, cloud, width_mm=WIDTH_MM, centres=300, initial_sigma_mm=5.0, device=self._device
+        )
         return warp.displacement(self._points, np.float32)
 
     def displacement(self, motions: Mapping[str, np.ndarray]) -> np.ndarray:
