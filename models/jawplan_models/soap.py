@@ -42,8 +42,9 @@ class Soap(torch.optim.Optimizer):
             state["exp_avg"].lerp_(gradient, 1 - first)
             state["exp_avg_sq"].lerp_(_turned(gradient, state).square(), 1 - second)
             spread = (state["exp_avg_sq"] / (1 - second**count)).sqrt_().add_(1e-8)
-            change = _turned(_turned(state["exp_avg"], state) / spread, state, back=True)
-            matrix.mul_(1 - rate * group["weight_decay"]).add_(change, alpha=-rate / (1 - first**count))
+            # An axis that has just turned may have momentum but no second moment yet.
+            change = (_turned(state["exp_avg"], state) / (spread * (1 - first**count))).clamp_(-2, 2)
+            matrix.mul_(1 - rate * group["weight_decay"]).add_(_turned(change, state, back=True), alpha=-rate)
 
 
 def _turned_sides(matrix: Tensor) -> list[int]:

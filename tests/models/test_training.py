@@ -36,9 +36,28 @@ def test_the_rate_warms_up_then_decays_to_its_floor():
     np.testing.assert_allclose(rates[[0, 4, 32, 59]], 0.03 * np.array([0.2, 1, 0.51, 0.02]))
 
 
-def test_an_interrupted_run_resumes_to_the_very_same_weights(tmp_path):
+def test_soap_outruns_adamw_where_the_inputs_are_correlated():
+    mixing = torch.linalg.qr(torch.randn(8, 8, generator=torch.Generator().manual_seed(0))).Q
+    mixing = torch.logspace(0, -2, 8)[:, None] * mixing
+
+    def last_loss(soap):
+        torch.manual_seed(0)
+        layer, losses = nn.Linear(8, 8, bias=False), {}
+
+        def loss(rng, step):
+            causes = torch.tensor(rng.normal(size=(256, 8)), dtype=torch.float32)
+            return (layer(causes @ mixing) - 0.02 * causes).square().mean()
+
+        train(layer, loss, replace(SETTINGS, steps=300, soap=soap, weight_decay=0.0), report=losses.__setitem__)
+        return losses[300]
+
+    assert last_loss(soap=True) < 0.1 * last_loss(soap=False)
+
+
+@pytest.mark.parametrize("settings", [SETTINGS, replace(SETTINGS, soap=True)], ids=["adamw", "soap"])
+def test_an_interrupted_run_resumes_to_the_very_same_weights(tmp_path, settings):
     whole, losses = new_network(), {}
-    train(whole, loss_of(whole), SETTINGS, report=losses.__setitem__)
+    train(whole, loss_of(whole), settings, report=losses.__setitem__)
     assert losses[60] < 0.05 * losses[1]
 
     def interrupt(step, _):
@@ -47,12 +66,12 @@ def test_an_interrupted_run_resumes_to_the_very_same_weights(tmp_path):
 
     first, second, resumed, path = new_network(), new_network(seed=1), {}, tmp_path / "checkpoint.safetensors"
     with pytest.raises(KeyboardInterrupt):
-        train(first, loss_of(first), SETTINGS, path, interrupt)
-    train(second, loss_of(second), SETTINGS, path, resumed.__setitem__)
+        train(first, loss_of(first), settings, path, interrupt)
+    train(second, loss_of(second), settings, path, resumed.__setitem__)
     assert resumed == {step: losses[step] for step in range(21, 61)}
     torch.testing.assert_close(second.state_dict(), whole.state_dict(), atol=0, rtol=0)
     with pytest.raises(ValueError, match="was trained with"):
-        train(second, loss_of(second), replace(SETTINGS, seed=5), path)
+        train(second, loss_of(second), replace(settings, seed=5), path)
 
 
 def test_a_gradient_that_is_not_finite_stops_training_before_it_spoils_the_weights():

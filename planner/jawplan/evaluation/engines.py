@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from jawplan.anatomy import Anatomy
 from jawplan.demo import demo_case
 from jawplan.errors import JawplanError
 from jawplan.evaluation.ratios import BANDS, skin_ratios
@@ -28,6 +29,7 @@ from jawplan.progress import Progress
 MOVING_MM = 1.0
 PLANS_EACH = 8
 FRESH_PATIENTS = 30
+EXTREME_PATIENTS = 6
 
 
 def errors_where_moving(face: PredictedFace, reference: PredictedFace) -> np.ndarray:
@@ -161,36 +163,32 @@ def extreme_plans(cuts: Plan) -> Iterator[Plan]:
 
 def limits_report(data: Path, work: Path, progress: Progress) -> str:
     """The grid's refinement, and the face at the largest movements."""
+    groups = {
+        "Built-in": [lambda: demo_case().anatomy],
+        "Visible Human": [_visible_human(data, work).anatomy],
+        f"{EXTREME_PATIENTS} fresh": [synthetic(300 + n, left_out=True).anatomy for n in range(EXTREME_PATIENTS)],
+    }
     rows: list[tuple] = []
-    for name, anatomy in (("Built-in", demo_case().anatomy), ("Visible Human", _visible_human(data, work).anatomy())):
-        progress(len(rows) / 2, name)
-        predictor, cuts, rng = (
-            Predictor(anatomy),
-            Plan(anatomy).cut("lefort1", "bsso", "chin"),
-            np.random.default_rng(0),
-        )
-        usual, fine = (
-            predictor.prepare(cuts, "mechanics"),
-            predictor.with_material(cuts, replace(POPULATION, cell_mm=POPULATION.cell_mm / 1.6)),
-        )
-        plans = [random_movements(cuts, rng) for _ in range(PLANS_EACH)]
-        change = np.concatenate([errors_where_moving(usual.predict(plan), fine.predict(plan)) for plan in plans]).mean()
-        faults = [
-            (len(flipped_faces(face := predictor.prepare(cuts, engine).predict(plan))), bone_through_skin(face, plan))
-            for engine in LIVE_ENGINES
-            for plan in extreme_plans(cuts)
-        ]
-        rows.append((name, change, len(faults), *np.count_nonzero(faults, axis=0)))
-    return table(
-        (
-            "Head",
-            "Change with 4 times the cells (mm)",
-            "Extreme plans",
-            "With a flipped triangle",
-            "With bone through skin",
-        ),
-        rows,
-    )
+    for name, anatomies in groups.items():
+        progress(len(rows) / len(groups), name)
+        changes, each_heads_faults = zip(*(_at_the_limits(anatomy()) for anatomy in anatomies), strict=True)
+        faults = np.concatenate(each_heads_faults)
+        rows.append((name, max(changes), len(faults), *np.count_nonzero(faults, axis=0), faults[:, 1].max()))
+    headings = ("Extreme plans", "With a flipped triangle", "With bone through skin", "Furthest through (mm)")
+    return table(("Heads", "Change with 4 times the cells (mm)", *headings), rows)
+
+
+def _at_the_limits(anatomy: Anatomy) -> tuple[float, list[tuple[int, float]]]:
+    predictor, cuts, rng = Predictor(anatomy), Plan(anatomy).cut("lefort1", "bsso", "chin"), np.random.default_rng(0)
+    usual = predictor.prepare(cuts, "mechanics")
+    fine = predictor.with_material(cuts, replace(POPULATION, cell_mm=POPULATION.cell_mm / 1.6))
+    plans = [random_movements(cuts, rng) for _ in range(PLANS_EACH)]
+    change = np.concatenate([errors_where_moving(usual.predict(plan), fine.predict(plan)) for plan in plans]).mean()
+    return change, [
+        (len(flipped_faces(face := predictor.prepare(cuts, engine).predict(plan))), bone_through_skin(face, plan))
+        for engine in LIVE_ENGINES
+        for plan in extreme_plans(cuts)
+    ]
 
 
 def uncertainty_report(data: Path, work: Path, progress: Progress) -> str:

@@ -86,9 +86,9 @@ class BoneContact:
         # Bone that already lies in front of a pad, as the chin does of the neck, is not under it.
         under = (height < 0) & (np.linalg.norm(offsets, axis=2) < 36)
         self._groups = []
-        for pads in (slice(start, start + GROUP_PADS) for start in range(0, len(under), GROUP_PADS)):
-            probes = np.flatnonzero(under[pads].any(axis=0))
-            self._groups.append((pads, probes, np.where(under[pads][:, probes], 0, FAR_OFF_MM).astype(np.float32)))
+        for group in (slice(start, start + GROUP_PADS) for start in range(0, len(under), GROUP_PADS)):
+            probes = np.flatnonzero(under[group].any(axis=0))
+            self._groups.append((group, probes, np.where(under[group][:, probes], 0, FAR_OFF_MM).astype(np.float32)))
         at_rest = self._nearness(self._rest, self.probes)
         self._limits = [(np.maximum(share * at_rest, -thinnest), knee) for thinnest, share, knee in SQUEEZES]
 
