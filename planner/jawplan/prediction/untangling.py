@@ -1,6 +1,8 @@
 """Keeping the thinnest triangles from turning over."""
 
 import numpy as np
+from scipy import sparse
+from scipy.spatial import cKDTree
 
 from jawplan.geometry.surface import Surface
 from jawplan.prediction.tissue import Tissue
@@ -8,7 +10,8 @@ from jawplan.prediction.tissue import Tissue
 THINNEST = 1200
 FOLD_MM = 7.5
 """Skin bunches up this near the corners of the mouth, and in the nostrils."""
-ROUNDS = 30
+RIM_MM = 3.0
+ROUNDS = 60
 
 
 class Untangler:
@@ -29,23 +32,31 @@ class Untangler:
         )
         risky = np.zeros(len(points), bool)
         risky[mesh.faces[np.argsort(mesh.face_areas / np.maximum(longest, 1e-9) - creased)[:THINNEST]]] = True
-        risky[number[rims]] = True
+        risky |= np.isfinite(cKDTree(points[number[rims].ravel()]).query(points, distance_upper_bound=RIM_MM)[0])
         nostrils = (marks[ala] + (marks["ANS"] - marks[ala]) / 3 for ala in ("Al_L", "Al_R"))
         for fold in (marks["Ch_L"], marks["Ch_R"], *nostrils):
             risky |= np.linalg.norm(points - fold, axis=1) < FOLD_MM
-        watched = risky[mesh.faces].any(axis=1)
-        self._corners = np.ascontiguousarray(mesh.faces[watched].T, np.intp)
+        self._corners = np.ascontiguousarray(mesh.faces.T, np.intp)
         self._sides = (points[self._corners[1:]] - points[self._corners[0]]).astype(np.float32)
-        self._facing = mesh.face_vectors[watched].astype(np.float32)
-        self._least = 0.04 * np.sum(self._facing**2, axis=1)
+        self._facing = mesh.face_vectors.astype(np.float32)
+        self._faces_at = sparse.csr_array(
+            (np.ones(mesh.faces.size, bool), (mesh.faces.ravel(), np.arange(mesh.faces.size) // 3))
+        )
+        self._watched = self._triangles(np.flatnonzero(risky[mesh.faces].any(axis=1)))
+
+    def _triangles(self, faces: np.ndarray) -> tuple[np.ndarray, ...]:
+        facing = self._facing[faces]
+        return self._corners.take(faces, 1), self._sides.take(faces, 1), facing, 0.04 * np.sum(facing**2, axis=1)
 
     def apply(self, displacement: np.ndarray) -> None:
+        corners, sides, facing, least = self._watched
         for _ in range(ROUNDS):
-            moves = displacement.take(self._corners, axis=0)
-            normals = np.cross(*(self._sides + (moves[1:] - moves[0])))
-            flipped = np.einsum("fd,fd->f", normals, self._facing) < self._least
-            if not flipped.any():
+            moves = displacement.take(corners, axis=0)
+            normals = np.cross(*(sides + (moves[1:] - moves[0])))
+            flipped = corners[:, np.einsum("fd,fd->f", normals, facing) < least]
+            if not flipped.size:
                 return
-            # A triangle whose corners move alike can't be flipped.
-            for corners in self._corners[:, flipped].T:
-                displacement[corners] = displacement[corners].mean(axis=0)
+            # A triangle whose corners move alike can't be flipped, but its neighbours now may be.
+            for own in flipped.T:
+                displacement[own] = displacement[own].mean(axis=0)
+            corners, sides, facing, least = self._triangles(np.unique(self._faces_at[flipped.ravel()].indices))
