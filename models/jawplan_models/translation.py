@@ -16,6 +16,7 @@ import torch
 from scipy.spatial import KDTree
 from torch import Tensor, nn
 
+from jawplan_models.linear_maps import LowRankRegression
 from jawplan_models.p2p_conv import P2PConv
 from jawplan_models.p2p_net import P2PNet
 from jawplan_models.parallel import in_parallel
@@ -91,9 +92,9 @@ class Direction(nn.Module):
 
 
 class Translator(nn.Module):
-    def __init__(self, architecture: str = "P2P-Conv") -> None:
+    def __init__(self, architecture: str, bone_regression: LowRankRegression) -> None:
         super().__init__()
-        self.architecture = architecture
+        self.architecture, self.bone_regression = architecture, bone_regression
         self.from_face, self.from_bone = Direction(architecture), Direction(architecture)
 
     def reading(self, kind: Kind) -> Direction:

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from jawplan_models import p2p_losses as losses
-from jawplan_models.linear_maps import pca_regression, sparse_representation
+from jawplan_models.linear_maps import LowRankRegression, pca_regression, sparse_representation
 from jawplan_models.translation import ARCHITECTURES
 
 
@@ -78,3 +78,13 @@ def test_the_linear_rivals_recover_a_linear_relation(method):
     causes = rng.normal(size=(45, 4))
     sources, targets = (causes @ rng.normal(size=(4, 90)) + rng.normal(5, 0.05, (45, 90)) for _ in range(2))
     assert np.std(method(sources[:40], targets[:40], sources[40:]) - targets[40:]) < 0.15 * np.std(targets)
+
+
+def test_the_kept_regression_gives_the_full_ones_answers():
+    rng = np.random.default_rng(0)
+    causes = rng.normal(size=(45, 4))
+    sources, targets = (causes @ rng.normal(size=(4, size)) + rng.normal(5, 0.05, (45, size)) for size in (90, 120))
+    for people in (10, 40):
+        (kept := LowRankRegression(90, 120)).fit(sources[:people], targets[:people])
+        full = pca_regression(sources[:people], targets[:people], sources[40:])
+        np.testing.assert_allclose(kept.predict(sources[40:]), full, atol=0.02)

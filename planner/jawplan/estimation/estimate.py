@@ -10,6 +10,7 @@ from jawplan.anatomy import Anatomy
 from jawplan.case import Case
 from jawplan.colours import REBUILT, deviation_colours
 from jawplan.errors import JawplanError
+from jawplan.estimation.regression import corrected, new_bone_regression
 from jawplan.estimation.sides import Side, measured_surface, model_surface
 from jawplan.estimation.templates import fitted_template, templates_for
 from jawplan.files.networks import loaded
@@ -51,11 +52,15 @@ class Estimate(Surface):
 
 
 def load_translator(path: Path, device: torch.device) -> Translator:
-    return loaded(path, "a jawplan network for estimating face and bone", _new_translator, device)
+    return loaded(path, "a jawplan network for estimating face and bone", _described, device)
 
 
-def _new_translator(metadata: dict[str, str]) -> Translator:
-    return Translator(metadata["architecture"])
+def _described(metadata: dict[str, str]) -> Translator:
+    return new_translator(metadata["architecture"])
+
+
+def new_translator(architecture: str) -> Translator:
+    return Translator(architecture, new_bone_regression(load_head_model()))
 
 
 def estimated_head(
@@ -67,9 +72,10 @@ def estimated_head(
     return fitted_template(side, predicted.reshape(-1, 3), mean_cloud.cpu().numpy(), templates, mean_cloud.device)
 
 
-def steadied(side: Side, head: Head) -> Head:
-    """Halfway to the head model's own guess, since the two err differently; and with no bone through a face."""
-    head = Head(head.model, (head.points + side.head.points) / 2)
+def steadied_head(side: Side, translator: Translator, predicted: np.ndarray) -> Head:
+    """Halfway between the network and a linear guess, since the two err differently; with no bone through a face."""
+    side = corrected(side, translator.bone_regression) if side.kind == "face" else side
+    head = Head(side.head.model, (estimated_head(side, translator, predicted).points + side.head.points) / 2)
     return covered(head) if side.kind == "bone" else head
 
 
@@ -98,7 +104,7 @@ def estimate(
 
     def work(device: torch.device) -> Head:
         translator = load_translator(Path(weights), device)
-        return steadied(side, estimated_head(side, translator, translator.merged(source, subsets)))
+        return steadied_head(side, translator, translator.merged(source, subsets))
 
     outcome = run_with_fallback(work)
     progress(0.9, "Making the mesh")

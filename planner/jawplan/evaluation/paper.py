@@ -10,8 +10,9 @@ import numpy as np
 from scipy import stats
 
 from jawplan.errors import JawplanError
-from jawplan.estimation.estimate import MERGED_SUBSETS, estimated_head, load_translator, steadied
-from jawplan.estimation.sides import CHANNEL, Side, facial_points
+from jawplan.estimation.estimate import MERGED_SUBSETS, estimated_head, load_translator, steadied_head
+from jawplan.estimation.regression import corresponding, source_row, with_target_row
+from jawplan.estimation.sides import Side
 from jawplan.estimation.templates import templates_for
 from jawplan.evaluation.estimates import Truth
 from jawplan.evaluation.table import table
@@ -19,14 +20,14 @@ from jawplan.files.atomic import replacing
 from jawplan.geometry.transforms import transform_points
 from jawplan.head_model.building.build import build_head_model
 from jawplan.head_model.building.people import openkbp_heads
-from jawplan.head_model.model import Head, HeadModel, load_head_model
+from jawplan.head_model.model import load_head_model
 from jawplan.learning.pairs import fitted_sides, sides_of
 from jawplan.learning.patients import scanned
 from jawplan.learning.translation import Recipe, public_subjects, train_estimator
 from jawplan.progress import Progress
 from jawplan_models.device import best_device
 from jawplan_models.linear_maps import pca_regression, sparse_representation
-from jawplan_models.translation import ARCHITECTURES, OTHER, Kind, Translator
+from jawplan_models.translation import ARCHITECTURES, OTHER, Translator
 from jawplan_resources import TRANSLATOR_WEIGHTS
 
 OURS, SHIPPED, PRODUCT = "P2P-Conv", "P2P-Conv, shipped weights", "jawplan estimate"
@@ -91,7 +92,7 @@ def _fold(data: Path, work: Path, fold: int, recipe: Recipe, progress: Progress)
     paths |= {} if fold else {SHIPPED: TRANSLATOR_WEIGHTS}
     translators = {name: load_translator(path, best_device()) for name, path in paths.items()}
     known = [sides for subject in subjects.values() if (sides := fitted_sides(subject.name, model, own))]
-    shapes = {kind: corresponding(model, known, kind) for kind in OTHER}
+    shapes = {kind: corresponding(known, kind) for kind in OTHER}
     for scan in openkbp_heads(data, left_out=True, fold=fold):
         subject = scanned(scan, work)
         progress(fold / 5, f"Scoring {subject.name}")
@@ -111,35 +112,13 @@ def _fold(data: Path, work: Path, fold: int, recipe: Recipe, progress: Progress)
             progress(fold / 5, f"Left out: {error}")
 
 
-def corresponding(model: HeadModel, people: list[dict[Kind, Side]], source: Kind) -> tuple[np.ndarray, np.ndarray]:
-    """A row for each person and each of the two surfaces, both in the source's frame."""
-    other = model.channel(CHANNEL[OTHER[source]])
-    targets = [
-        transform_points(np.linalg.inv(sides[source].frame), sides[OTHER[source]].head.points[other]).ravel()
-        for sides in people
-    ]
-    return np.array([_row(sides[source]) for sides in people]), np.array(targets)
-
-
-def _row(side: Side) -> np.ndarray:
-    return transform_points(
-        np.linalg.inv(side.frame), side.head.points[facial_points(side.head.model, side.kind)]
-    ).ravel()
-
-
 def _scores(
     side: Side, truth: Truth, shapes: tuple[np.ndarray, np.ndarray], translators: Mapping[str, Translator]
 ) -> dict[str, list[float]]:
-    model, templates = side.head.model, templates_for(side)
-    other = model.channel(CHANNEL[OTHER[side.kind]])
-
-    def placed(aligned: np.ndarray) -> Head:
-        points = side.head.points.copy()
-        points[other] = transform_points(side.frame, aligned.reshape(-1, 3))
-        return Head(model, points)
-
-    scores = {"Mean template": truth.scores(placed(model.shape.mean[other])), "Head model": truth.scores(side.head)}
-    scores |= {name: truth.scores(placed(method(*shapes, _row(side)[None]))) for name, method in LINEAR.items()}
+    templates, row = templates_for(side), source_row(side)
+    heads = {"Mean template": with_target_row(side, np.zeros(shapes[1].shape[1])), "Head model": side.head}
+    heads |= {name: with_target_row(side, method(*shapes, row[None])) for name, method in LINEAR.items()}
+    scores = {name: truth.scores(head) for name, head in heads.items()}
     subsets = side.subsets(MERGED_SUBSETS)
     for name, translator in translators.items():
         clouds = translator.merged(side.kind, subsets)
@@ -150,5 +129,5 @@ def _scores(
             head = estimated_head(side, translator, *given)
             scores[way] = truth.scores(head, transform_points(side.frame, clouds[0]))
         if name == SHIPPED:
-            scores[PRODUCT] = truth.scores(steadied(side, head))
+            scores[PRODUCT] = truth.scores(steadied_head(side, translator, clouds))
     return scores

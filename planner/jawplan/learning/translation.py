@@ -9,17 +9,18 @@ import numpy as np
 import torch
 
 from jawplan.errors import JawplanError
-from jawplan.estimation.estimate import load_translator
+from jawplan.estimation.estimate import load_translator, new_translator
+from jawplan.estimation.regression import corresponding
 from jawplan.estimation.sides import Side, model_surface
 from jawplan.head_model.building.people import openkbp_heads
 from jawplan.head_model.model import Head, HeadModel
-from jawplan.learning.pairs import PAIRED_SUBSETS, real_pair, synthetic_pair
+from jawplan.learning.pairs import PAIRED_SUBSETS, fitted_sides, real_pair, synthetic_pair
 from jawplan.learning.patients import Subject, scanned
 from jawplan.learning.runs import loss_reporter, save_trained
 from jawplan.progress import Progress, portion, silent
 from jawplan_models.device import CPU
 from jawplan_models.training import Settings, process_count, process_rank, training_device
-from jawplan_models.translation import OTHER, Translator
+from jawplan_models.translation import OTHER
 from jawplan_models.translation_training import Pair, train_translator
 
 PRETRAINING_SHARE = 0.12
@@ -78,12 +79,15 @@ def train_estimator(
     """Prepared people and checkpoints are kept in `work`, so the same call resumes after a kill."""
     people, drawn = _prepared(subjects, recipe.synthetic, model, work, portion(progress, 0, 0.3))
     torch.manual_seed(recipe.seed)
-    translator, settings = Translator(recipe.architecture), recipe.settings(len(people))
+    translator, settings = new_translator(recipe.architecture), recipe.settings(len(people))
     if start is None:
         mean = Head(model, model.shape.mean)
         translator.start_from(*(Side(kind, model_surface(mean, kind), mean).subsets(1).points[0] for kind in OTHER))
     else:
         translator.load_state_dict(load_translator(start, CPU).state_dict())
+    # A few people of one's own would give a worse regression than the one that came with `start`.
+    if len(people) > max(int(translator.bone_regression.people), 2):
+        translator.bone_regression.fit(*corresponding([fitted_sides(name, model, work) for name in people], "face"))
     persons = list(people.values())
 
     def draw(rng: np.random.Generator, step: int) -> Pair:
