@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import jawplan
 from jawplan.corrections import with_bone_painted, with_loaded_segment
 from jawplan.errors import FileError, PlanError
 from jawplan.files.mesh import write_mesh
@@ -126,3 +127,9 @@ def test_painting_moves_bone_from_one_jaw_to_the_other(demo):
     assert before.cranium.volume - after.cranium.volume > 20
     inside = transform_points(affine(np.eye(3), (0, 0, 2.5)), tooth[None])
     assert Locator(after.mandible).height(inside) < 0 < Locator(after.cranium).height(inside)
+
+
+def test_a_thin_toothless_mandible_can_be_split(real_data):
+    pieces = jawplan.import_scan(real_data / "openkbp" / "pt_096.nii.gz").plan.cut("bsso").pieces
+    left, right, body = (pieces[name].to_pyvista().volume for name in ("ramus_left", "ramus_right", "mandible"))
+    assert 0.7 < left / right < 1.4 and 0.2 < left / body < 0.6

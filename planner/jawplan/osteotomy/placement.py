@@ -26,6 +26,7 @@ CANINE_WITH_MARGIN_MM = 28.0
 MOLAR_WITH_MARGIN_MM = 23.0
 ROOT_MARGIN_MM, MOST_SLIDE_MM = 2.5, 6.0
 HALF_CANINE_MM = 4.0
+FEWEST_RAYS = 30
 OUTER_PLATE_MM = 3.2
 BEHIND_NERVE_ENTRY_MM = 11.0
 """From the back edge of the ramus to where the split ends."""
@@ -154,12 +155,14 @@ def _splitting_plane(
     """(a, b, c) of the plane |x| = a y + b z + c that best leaves an outer plate, and stays inside the ramus."""
     y, z = np.mgrid[front : rear[1] + 10 : 1.5, -45 : level + 1 : 1.5].reshape(2, -1)
     rays = np.c_[np.zeros_like(y), y, z]
-    # Beside the crowns a ray meets tooth, which must stay with the jaw.
-    rays = rays[((rays - rear) @ behind < 0) & ((z < -11) | (y > front + 17))]
+    rays = rays[(rays - rear) @ behind < 0]
     outer = 120 - bone.ray_lengths(rays + sign * 120 * LEFT, -sign * LEFT)
     inner = bone.ray_lengths(rays, sign * LEFT)
     through = (outer > inner + 1) & np.isfinite(inner)
-    if through.sum() < 30:
+    # Beside the crowns a ray meets tooth, which must stay with the jaw. A toothless jaw may have no bone any lower.
+    clear_of_crowns = through & ((rays[:, 2] < -11) | (rays[:, 1] > front + 17))
+    through = clear_of_crowns if clear_of_crowns.sum() >= FEWEST_RAYS else through
+    if through.sum() < FEWEST_RAYS:
         raise PlanError(
             "This mandible has no ramus to split on one side; check landmarks Go and Co, or use a free plane."
         )
