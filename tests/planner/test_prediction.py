@@ -114,6 +114,14 @@ def test_thin_lips_stay_over_the_teeth_of_a_class_two_patient():
         assert bone_through_skin(live.predict(plan), plan) == 0, plan.movements
 
 
+def test_teeth_that_the_scan_shows_against_the_skin_stay_under_it(real_data):
+    cuts = jawplan.import_scan(real_data / "openkbp" / "pt_040.nii.gz").plan.cut("lefort1", "bsso", "chin")
+    live = jawplan.Predictor(cuts.anatomy).prepare(cuts)
+    for plan in (cuts.move("maxilla", forward=12), cuts.move("maxilla", up=-12), cuts.move("mandible", up=12)):
+        assert bone_through_skin(face := live.predict(plan), plan) == 0, plan.movements
+        assert len(flipped_faces(face)) == 0
+
+
 def test_the_soundness_checks_see_faults(predictor, three_cuts):
     still = predictor.predict(three_cuts)
     assert bone_through_skin(still, three_cuts.move("chin", forward=15)) > 2

@@ -163,10 +163,12 @@ def extreme_plans(cuts: Plan) -> Iterator[Plan]:
 
 def limits_report(data: Path, work: Path, progress: Progress) -> str:
     """The grid's refinement, and the face at the largest movements."""
+    real = openkbp_heads(data, left_out=True)[-EXTREME_PATIENTS:]
     groups = {
         "Built-in": [lambda: demo_case().anatomy],
         "Visible Human": [_visible_human(data, work).anatomy],
         f"{EXTREME_PATIENTS} fresh": [synthetic(300 + n, left_out=True).anatomy for n in range(EXTREME_PATIENTS)],
+        f"{len(real)} OpenKBP, left out": [scanned(scan, work).anatomy for scan in real],
     }
     rows: list[tuple] = []
     for name, anatomies in groups.items():

@@ -1,6 +1,6 @@
 """The one step after the response that is not linear: lips don't cross, and skin stays outside teeth and bone.
 
-Both parts are idle at rest. They work in the tissue's frame, on the face's movable vertices.
+Every part is idle at rest. They work in the tissue's frame, on the face's movable vertices.
 """
 
 from collections.abc import Mapping
@@ -10,7 +10,10 @@ from scipy import sparse
 from scipy.spatial import cKDTree
 
 from jawplan.geometry.transforms import smoothstep, unit
+from jawplan.prediction.piercing import Piercing
+from jawplan.prediction.response import Carrier
 from jawplan.prediction.tissue import Tissue
+from jawplan.prediction.untangling import Untangler
 from jawplan_models.sampling import farthest_points
 
 STATIONS = 25
@@ -24,6 +27,34 @@ push sets in over this many mm. Spreading lowers its peak, so a firmer one follo
 GROUP_PADS = 41
 """Neighbouring pads share the few probes that lie under them."""
 FAR_OFF_MM = -1e3
+FAR_PUSH_MM = 1.0
+PIERCING_ROUNDS = 2
+
+
+class Contact:
+    def __init__(self, tissue: Tissue, carrier: Carrier) -> None:
+        face = tissue, carrier.points, carrier.movable
+        self._lips, self._bone, self._untangler = LipContact(*face), BoneContact(*face), Untangler(*face)
+        self.probes, self.probe_is_lower = self._bone.probes, self._bone.probe_is_lower
+        """Points on the teeth and bone that could reach the skin, and which of them are the mandible's."""
+        self._piercing = Piercing(tissue, carrier, self.probes)
+
+    def apply(
+        self, displacement: np.ndarray, motions: Mapping[str, np.ndarray], carriers: Mapping[str, np.ndarray]
+    ) -> None:
+        """`carriers` gives the indices of the probes on each moving segment."""
+        probes = self.probes.copy()
+        for name, own in carriers.items():
+            carried = probes.take(own, axis=0)
+            probes[own] = carried + carried @ motions[name][:, :3].T + motions[name][:, 3]
+        pushed = self._bone.apply(displacement, probes)
+        self._lips.apply(displacement)
+        for _ in range(PIERCING_ROUNDS):
+            if not len(bumped := self._piercing.apply(displacement, probes)):
+                break
+            pushed[bumped] = True
+            self._lips.apply(displacement)
+        self._untangler.apply(displacement, np.flatnonzero(pushed))
 
 
 class LipContact:
@@ -62,11 +93,12 @@ class BoneContact:
     def __init__(self, tissue: Tissue, points: np.ndarray, movable: np.ndarray) -> None:
         bone, lower = tissue.bone_surface
         marks, skin = tissue.marks, tissue.skin_subsets
-        exposed = np.flatnonzero((bone.points[:, 2] < marks["Or_L"][2] - 5) & (tissue.skin.distance(bone.points) < 24))
-        exposed = _spaced(bone.points, exposed, PROBES)
+        exposed = np.flatnonzero(tissue.skin.distance(bone.points) < 24)
         self.probes, self.probe_is_lower = bone.points[exposed], lower[exposed]
+        self._few = _spaced(self.probes, np.flatnonzero(self.probes[:, 2] < marks["Or_L"][2] - 5), PROBES)
+        few = self.probes[self._few]
 
-        depth, _ = cKDTree(self.probes).query(points, distance_upper_bound=26)
+        depth, _ = cKDTree(few).query(points, distance_upper_bound=26)
         candidates = np.flatnonzero(np.isfinite(depth))
         candidates = candidates[:: max(1, len(candidates) // 15_000)]
         # Each lip is pushed by itself, and its rim lies nearest to the teeth.
@@ -81,7 +113,7 @@ class BoneContact:
         self._normals = unit(_blur(self._rest, skin.points, 7.0, 160) @ skin.normals)
         self._spread = 1.2 * _blur(apart, apart[self._pads], 4.5, 10, normalised=True).tocsc()
 
-        offsets = self.probes[None] - self._rest[:, None]
+        offsets = few[None] - self._rest[:, None]
         height = np.einsum("pqd,pd->pq", offsets, self._normals)
         # Bone that already lies in front of a pad, as the chin does of the neck, is not under it.
         under = (height < 0) & (np.linalg.norm(offsets, axis=2) < 36)
@@ -89,7 +121,7 @@ class BoneContact:
         for group in (slice(start, start + GROUP_PADS) for start in range(0, len(under), GROUP_PADS)):
             probes = np.flatnonzero(under[group].any(axis=0))
             self._groups.append((group, probes, np.where(under[group][:, probes], 0, FAR_OFF_MM).astype(np.float32)))
-        at_rest = self._nearness(self._rest, self.probes)
+        at_rest = self._nearness(self._rest, few)
         self._limits = [(np.maximum(share * at_rest, -thinnest), knee) for thinnest, share, knee in SQUEEZES]
 
     def _nearness(self, pads: np.ndarray, probes: np.ndarray) -> np.ndarray:
@@ -107,23 +139,21 @@ class BoneContact:
             ]
         )
 
-    def apply(
-        self, displacement: np.ndarray, motions: Mapping[str, np.ndarray], carriers: Mapping[str, np.ndarray]
-    ) -> None:
-        """`carriers` gives the indices of the probes on each moving segment."""
-        probes = self.probes.copy()
-        for name, own in carriers.items():
-            probes[own] += probes[own] @ motions[name][:, :3].T + motions[name][:, 3]
-        nearness = self._nearness(self._rest + displacement[self._pads], probes)
+    def apply(self, displacement: np.ndarray, probes: np.ndarray) -> np.ndarray:
+        """`probes` are where the plan has put them. Returns a mask of the vertices that were pushed far."""
+        far = np.zeros(len(displacement), bool)
+        nearness = self._nearness(self._rest + displacement[self._pads], probes[self._few])
         for limit, knee in self._limits:
             excess = np.maximum(nearness - limit, 0)
             if not excess.any():
-                return
+                break
             push = np.where(excess < knee, excess**2 / (2 * knee), excess - knee / 2)
             pushed = np.flatnonzero(push)
             change = self._spread[:, pushed] @ (push[pushed, None] * self._normals[pushed]).astype(np.float32)
             displacement += change
+            far |= np.einsum("vd,vd->v", change, change) > FAR_PUSH_MM**2
             nearness = nearness - np.einsum("pd,pd->p", change[self._pads], self._normals)
+        return far
 
 
 def _spaced(points: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:

@@ -20,7 +20,7 @@ from jawplan.geometry.transforms import transform_points
 from jawplan.landmarks import on_skin
 from jawplan.plan import Plan
 from jawplan.prediction import ENGINES
-from jawplan.prediction.contact import BoneContact, LipContact
+from jawplan.prediction.contact import Contact
 from jawplan.prediction.face import PredictedFace
 from jawplan.prediction.mechanics import POPULATION, Material, mechanical_response
 from jawplan.prediction.network import Clouds, load_network
@@ -28,7 +28,6 @@ from jawplan.prediction.paper import PaperResponse
 from jawplan.prediction.response import Carrier, Response
 from jawplan.prediction.tissue import Grip, Tissue
 from jawplan.prediction.uncertainty import KINDS, TissueSpread
-from jawplan.prediction.untangling import Untangler
 from jawplan.progress import Progress, portion, silent
 from jawplan_models.device import run_with_fallback
 from jawplan_resources import RESPONSE_WEIGHTS, TRANSLATOR_WEIGHTS
@@ -50,9 +49,7 @@ class Patient:
             holding.result()
         self.movable_at_rest = anatomy.face.vertices[self.carrier.movable]
         self._last_grip: tuple[tuple, Grip] | None = None
-        points, movable = self.carrier.points, self.carrier.movable
-        self.lips, self.bone = LipContact(self.tissue, points, movable), BoneContact(self.tissue, points, movable)
-        self.untangler = Untangler(self.tissue, points, movable)
+        self.contact = Contact(self.tissue, self.carrier)
         self.landmark_names = [name for name in anatomy.landmarks if on_skin(name)]
         self.landmark_points = np.array([anatomy.landmarks[name] for name in self.landmark_names])
         self.landmark_spots = Locator(anatomy.face).spots(np.array(list(map(anatomy.skin_point, self.landmark_names))))
@@ -82,9 +79,7 @@ class LiveFace:
         tissue, before, movable = patient.tissue, patient.anatomy.face, patient.carrier.movable
         motions = self._motions(plan)
         displacement = self.response.displacement(motions)
-        patient.bone.apply(displacement, motions, self.probe_carriers)
-        patient.lips.apply(displacement)
-        patient.untangler.apply(displacement)
+        patient.contact.apply(displacement, motions, self.probe_carriers)
         vertices = before.vertices.copy()
         moved = patient.movable_at_rest + displacement @ tissue.frame[:3, :3].T.astype(np.float32)
         # Rows are copied several times faster as single items.
@@ -209,8 +204,8 @@ class Predictor:
         self, plan: Plan, engine: str, response: Response | PaperResponse, warning: str | None
     ) -> LiveFace:
         patient, segments = self.patient, plan.segments[1:]
-        probes = transform_points(patient.tissue.frame, patient.bone.probes)
-        owner = patient.tissue.segment_of(plan, probes, patient.bone.probe_is_lower)
+        probes = transform_points(patient.tissue.frame, patient.contact.probes)
+        owner = patient.tissue.segment_of(plan, probes, patient.contact.probe_is_lower)
         carriers = {name: np.flatnonzero(owner == index) for index, name in enumerate(segments)}
         return LiveFace(patient, response, carriers, engine, (warning,) if warning else ())
 

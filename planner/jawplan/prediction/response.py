@@ -48,9 +48,9 @@ class Carrier:
         nearest = spots.of(tissue.envelope.vertices)
         self.normals = unit(spots.of(tissue.envelope.normals)).astype(np.float32)
         """The envelope's, which are free of the scan's noise."""
-        standoff = np.linalg.norm(self.points - nearest, axis=1)
+        self.standoff = np.linalg.norm(self.points - nearest, axis=1)
         self._targets = tissue.lips.apart(self.points)
-        self._targets[:, :3] += (nearest - self.points) * smoothstep(standoff, 3, 14)[:, None]
+        self._targets[:, :3] += (nearest - self.points) * smoothstep(self.standoff, 3, 14)[:, None]
         lifted = tissue.lips.apart(samples)
         centres = lifted[poisson_disk(lifted, CENTRES, np.sqrt(tissue.density(samples)))]
         self._field = CoherentField(lifted, KERNEL_MM, STIFFNESS, centres, device)

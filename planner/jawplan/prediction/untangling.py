@@ -17,7 +17,8 @@ ROUNDS = 60
 class Untangler:
     """The least bend in the displacement flips a triangle that is nearly a line or a point, as in a scan's creases.
 
-    Only those, the lips' rims, the folds and their neighbours are watched, so that a drag stays quick.
+    Only those, the lips' rims, the folds, what bone has pushed and their neighbours are watched, so that a drag stays
+    quick.
     """
 
     def __init__(self, tissue: Tissue, points: np.ndarray, movable: np.ndarray) -> None:
@@ -48,8 +49,20 @@ class Untangler:
         facing = self._facing[faces]
         return self._corners.take(faces, 1), self._sides.take(faces, 1), facing, 0.04 * np.sum(facing**2, axis=1)
 
-    def apply(self, displacement: np.ndarray) -> None:
-        corners, sides, facing, least = self._watched
+    def _around(self, vertices: np.ndarray) -> tuple[np.ndarray, ...]:
+        touched = np.zeros(len(self._facing), bool)
+        touched[self._faces_at[vertices].indices] = True
+        return self._triangles(np.flatnonzero(touched))
+
+    def apply(self, displacement: np.ndarray, pushed: np.ndarray) -> None:
+        """`pushed` are the vertices that bone has pushed, which bends the skin anywhere."""
+        self._mend(displacement, *self._watched)
+        if len(pushed):
+            self._mend(displacement, *self._around(pushed))
+
+    def _mend(
+        self, displacement: np.ndarray, corners: np.ndarray, sides: np.ndarray, facing: np.ndarray, least: np.ndarray
+    ) -> None:
         for _ in range(ROUNDS):
             moves = displacement.take(corners, axis=0)
             normals = np.cross(*(sides + (moves[1:] - moves[0])))
@@ -59,4 +72,4 @@ class Untangler:
             # A triangle whose corners move alike can't be flipped, but its neighbours now may be.
             for own in flipped.T:
                 displacement[own] = displacement[own].mean(axis=0)
-            corners, sides, facing, least = self._triangles(np.unique(self._faces_at[flipped.ravel()].indices))
+            corners, sides, facing, least = self._around(flipped.ravel())
