@@ -21,6 +21,7 @@ PADS, PROBES = 650, 1700
 PAD_RADIUS_MM = 12.0
 """Each patch of skin meets the bone as a cap of this radius, so that it drapes smoothly over a tooth."""
 RIM_PADS = 40
+SPREAD_MM = 17.0
 SQUEEZES = ((6.0, 0.6, 2.0), (3.0, 0.5, 0.5))
 """Tissue is squeezed to this many mm or this share of its depth, whichever is less, before it is pushed along; and the
 push sets in over this many mm. Spreading lowers its peak, so a firmer one follows where the first fell short."""
@@ -111,7 +112,7 @@ class BoneContact:
         self._pads = self._pads[cKDTree(points[self._pads]).indices]
         self._rest = points[self._pads]
         self._normals = unit(_blur(self._rest, skin.points, 7.0, 160) @ skin.normals)
-        self._spread = 1.2 * _blur(apart, apart[self._pads], 4.5, 10, normalised=True).tocsc()
+        self._spread = 1.2 * _spreading(apart, apart[self._pads])
 
         offsets = few[None] - self._rest[:, None]
         height = np.einsum("pqd,pd->pq", offsets, self._normals)
@@ -160,15 +161,20 @@ def _spaced(points: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:
     return among[farthest_points(points[among], min(count, len(among)))] if len(among) else among
 
 
-def _blur(
-    points: np.ndarray, sources: np.ndarray, sigma: float, count: int, normalised: bool = False
-) -> sparse.csr_array:
+def _spreading(points: np.ndarray, pads: np.ndarray) -> sparse.csc_array:
+    """Each point's share of each pad's push. The reach is the same where pads crowd, or the lips would ripple."""
+    tree = cKDTree(points, balanced_tree=False, compact_nodes=False)
+    pairs = tree.sparse_distance_matrix(cKDTree(pads), SPREAD_MM, output_type="ndarray")
+    weights = (1 - (pairs["v"] / SPREAD_MM) ** 2) ** 3
+    weights /= np.bincount(pairs["i"], weights)[pairs["i"]] + 0.02
+    return sparse.csc_array((weights.astype(np.float32), (pairs["i"], pairs["j"])), (len(points), len(pads)))
+
+
+def _blur(points: np.ndarray, sources: np.ndarray, sigma: float, count: int) -> sparse.csr_array:
     """Gaussian weights on each point's nearest sources, falling to zero at the last of them."""
     distances, nearest = cKDTree(sources).query(points, count + 1)
     weights = np.exp(-(distances**2) / (2 * sigma**2))
     weights = weights[:, :-1] - weights[:, -1:]
-    if normalised:
-        weights /= weights.sum(axis=1, keepdims=True) + 0.02
     rows = np.arange(len(points) + 1) * count
     return sparse.csr_array(
         (weights.astype(np.float32).ravel(), nearest[:, :-1].ravel(), rows), (len(points), len(sources))
