@@ -57,10 +57,6 @@ class Field:
     corners: np.ndarray  # (elements, 8) rows of `values`, or -1 at a fixed node
     values: np.ndarray  # (nodes, 3, segments, 12)
 
-    @property
-    def unknowns(self) -> int:
-        return 3 * len(self.values)
-
     def at(self, points: np.ndarray) -> np.ndarray:
         """The response (n, 3, segments, 12) in float32 at points (n, 3), in or near the filled cells."""
         points = np.asarray(points, dtype=float)
