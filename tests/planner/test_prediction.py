@@ -28,11 +28,6 @@ def head(request):
     )
 
 
-def known_miss_on_visible_human(request, reason):
-    if request.node.callspec.params["head"] == "visible_human":
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError))
-
-
 def some_plans(cuts, count=4):
     rng = np.random.default_rng(0)
     return [random_movements(cuts, rng) for _ in range(count)]
@@ -57,10 +52,8 @@ def test_no_jaw_movement_shifts_the_forehead(head, engine):
 
 
 @pytest.mark.parametrize("engine", LIVE_ENGINES)
-def test_skin_follows_bone_within_the_published_bands(head, engine, monkeypatch, request):
+def test_skin_follows_bone_within_the_published_bands(head, engine, monkeypatch):
     predictor, _ = head
-    if engine == "network":
-        known_miss_on_visible_human(request, "the upper lip follows the mandible by 0.16, where the band ends at 0.15")
     monkeypatch.setattr(predictor, "engine", engine)
     ratios = skin_ratios(predictor, all_cuts=True)
     rebuilt_nose = {"Prn", "alar width"} if "Prn" in predictor.anatomy.estimated else set()
@@ -81,14 +74,8 @@ def errors(head):
 
 
 def test_the_network_is_the_default_and_agrees_with_the_mechanics(head, errors):
-    predictor, cuts = head
+    (predictor, cuts), (network, distance) = head, errors
     assert predictor.predict(cuts).engine == "network"
-    assert errors[0].mean() < 0.6 and errors[0].mean() < errors[1].mean() / 2
-
-
-def test_the_network_reaches_its_target(errors, request):
-    known_miss_on_visible_human(request, "the mean error on its thick soft tissue is near 0.5 mm")
-    network, distance = errors
     assert network.mean() < 0.4 and np.percentile(network, 95) < 1.0
     assert 3 * network.mean() < distance.mean()
 
