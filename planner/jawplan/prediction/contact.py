@@ -22,6 +22,9 @@ PAD_RADIUS_MM = 12.0
 """Each patch of skin meets the bone as a cap of this radius, so that it drapes smoothly over a tooth."""
 RIM_PADS = 40
 SPREAD_MM = 17.0
+LIGHT_PUSH_MM = (2.0, 6.0)
+LIGHT_STRETCH = np.array([1, 1, 1.8, 1])
+"""A light push reaches this much less far up and down: it rolls a lip's rim, where a heavy one carries the whole lip."""
 SQUEEZES = ((6.0, 0.6, 2.0), (3.0, 0.5, 0.5))
 """Tissue is squeezed to this many mm or this share of its depth, whichever is less, before it is pushed along; and the
 push sets in over this many mm. Spreading lowers its peak, so a firmer one follows where the first fell short."""
@@ -29,13 +32,13 @@ GROUP_PADS = 41
 """Neighbouring pads share the few probes that lie under them."""
 FAR_OFF_MM = -1e3
 FAR_PUSH_MM = 1.0
-PIERCING_ROUNDS = 2
+PIERCING_ROUNDS = 3
 
 
 class Contact:
     def __init__(self, tissue: Tissue, carrier: Carrier) -> None:
         face = tissue, carrier.points, carrier.movable
-        self._lips, self._bone, self._untangler = LipContact(*face), BoneContact(*face), Untangler(*face)
+        self._lips, self._bone, self._untangler = LipContact(*face), BoneContact(tissue, carrier), Untangler(*face)
         self.probes, self.probe_is_lower = self._bone.probes, self._bone.probe_is_lower
         """Points on the teeth and bone that could reach the skin, and which of them are the mandible's."""
         self._piercing = Piercing(tissue, carrier, self.probes)
@@ -91,8 +94,8 @@ class LipContact:
 class BoneContact:
     """Skin that teeth or bone would come too near is pushed out along its normal."""
 
-    def __init__(self, tissue: Tissue, points: np.ndarray, movable: np.ndarray) -> None:
-        bone, lower = tissue.bone_surface
+    def __init__(self, tissue: Tissue, carrier: Carrier) -> None:
+        (bone, lower), points, movable = tissue.bone_surface, carrier.points, carrier.movable
         marks, skin = tissue.marks, tissue.skin_subsets
         exposed = np.flatnonzero(tissue.skin.distance(bone.points) < 24)
         self.probes, self.probe_is_lower = bone.points[exposed], lower[exposed]
@@ -112,7 +115,8 @@ class BoneContact:
         self._pads = self._pads[cKDTree(points[self._pads]).indices]
         self._rest = points[self._pads]
         self._normals = unit(_blur(self._rest, skin.points, 7.0, 160) @ skin.normals)
-        self._spread = 1.2 * _spreading(apart, apart[self._pads])
+        reaches = [_spreading(apart * stretch, self._pads) for stretch in (LIGHT_STRETCH, 1)]
+        self._spread = (sparse.diags_array(1.2 * carrier.fade) @ sparse.hstack(reaches)).tocsc()
 
         offsets = few[None] - self._rest[:, None]
         height = np.einsum("pqd,pd->pq", offsets, self._normals)
@@ -149,8 +153,11 @@ class BoneContact:
             if not excess.any():
                 break
             push = np.where(excess < knee, excess**2 / (2 * knee), excess - knee / 2)
+            heavy = smoothstep(push, *LIGHT_PUSH_MM)
+            push = np.concatenate([push * (1 - heavy), push * heavy])
             pushed = np.flatnonzero(push)
-            change = self._spread[:, pushed] @ (push[pushed, None] * self._normals[pushed]).astype(np.float32)
+            forces = push[pushed, None] * self._normals.take(pushed, axis=0, mode="wrap")
+            change = self._spread[:, pushed] @ forces.astype(np.float32)
             displacement += change
             far |= np.einsum("vd,vd->v", change, change) > FAR_PUSH_MM**2
             nearness = nearness - np.einsum("pd,pd->p", change[self._pads], self._normals)
@@ -164,7 +171,7 @@ def _spaced(points: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:
 def _spreading(points: np.ndarray, pads: np.ndarray) -> sparse.csc_array:
     """Each point's share of each pad's push. The reach is the same where pads crowd, or the lips would ripple."""
     tree = cKDTree(points, balanced_tree=False, compact_nodes=False)
-    pairs = tree.sparse_distance_matrix(cKDTree(pads), SPREAD_MM, output_type="ndarray")
+    pairs = tree.sparse_distance_matrix(cKDTree(points[pads]), SPREAD_MM, output_type="ndarray")
     weights = (1 - (pairs["v"] / SPREAD_MM) ** 2) ** 3
     weights /= np.bincount(pairs["i"], weights)[pairs["i"]] + 0.02
     return sparse.csc_array((weights.astype(np.float32), (pairs["i"], pairs["j"])), (len(points), len(pads)))

@@ -9,11 +9,11 @@ from jawplan.prediction.response import Carrier
 from jawplan.prediction.tissue import Tissue
 
 CELL_MM = 2.0
-COVER_MM = 2.0
+COVER_MM = 1.5
 """Bone stays this far under the skin, or as far as it was."""
 ASIDE_MM = 3.0
 """Bone further than this to the side of any skin is seen between parted lips."""
-BUMP_MM = 4.0
+BUMP_MM = 3.0
 MOST_BUMPS = 16
 
 
@@ -21,14 +21,14 @@ class Piercing:
     """Each probe is taken back by the displacement of the skin over it, and then looked up in the face at rest."""
 
     def __init__(self, tissue: Tissue, carrier: Carrier, probes: np.ndarray) -> None:
-        self._points = carrier.points.astype(np.float32)
+        self._points, self._fade = carrier.points.astype(np.float32), carrier.fade
         # In a crease the skin's own normal would push it sideways, and not off the bone.
         throat = np.mean([tissue.marks[name] for name in ("PNS", "Go_L", "Go_R")], axis=0)
         self._normals = unit(carrier.normals + unit(carrier.points - throat)).astype(np.float32)
         self._low = self._points.min(axis=0)
         cells = ((self._points - self._low) / CELL_MM).astype(np.intp)
         vertex = np.full(cells.max(axis=0) + 1, -1, np.int32)
-        outer = np.flatnonzero(carrier.standoff < COVER_MM)
+        outer = np.flatnonzero(carrier.standoff < CELL_MM)
         vertex[tuple(cells[outer].T)] = outer
         self._vertex = vertex[tuple(distance_transform_edt(vertex < 0, return_distances=False, return_indices=True))]
         self._apart = cKDTree(tissue.lips.apart(carrier.points), balanced_tree=False, compact_nodes=False)
@@ -72,7 +72,7 @@ class Piercing:
             centre, radius = apart[vertices[worst]], 2.5 * (BUMP_MM + excess[worst])
             push = excess[worst] * normals[worst]
             pushed.append(near := np.array(self._apart.query_ball_point(centre, radius)))
-            displacement[near] += _dome(apart[near] - centre, radius)[:, None] * push
+            displacement[near] += (_dome(apart[near] - centre, radius) * self._fade[near])[:, None] * push
             excess = excess - _dome(apart[vertices] - centre, radius) * (normals @ push)
         return np.concatenate(pushed)
 

@@ -26,7 +26,11 @@ class Untangler:
         face, rims, marks = tissue.anatomy.face, tissue.anatomy.lip_edges, tissue.marks
         number = np.full(len(face.vertices), -1)
         number[movable] = np.arange(len(movable))
-        mesh = Surface(points, number[face.faces[np.all(number[face.faces] >= 0, axis=1)]])
+        corners = number[face.faces]
+        whole = np.all(corners >= 0, axis=1)
+        mesh = Surface(points, corners[whole])
+        self._at_border = np.isin(np.arange(len(points)), corners[~whole])
+        """These share a triangle with skin that never moves, and are held with it."""
         longest = np.linalg.norm(np.subtract(*points[mesh.edges.T]), axis=1).reshape(-1, 3).max(axis=1)
         creased = (
             np.einsum("fcd,fd->fc", mesh.normals[mesh.faces], mesh.face_vectors).min(axis=1) < 0.6 * mesh.face_areas
@@ -56,6 +60,7 @@ class Untangler:
 
     def apply(self, displacement: np.ndarray, pushed: np.ndarray) -> None:
         """`pushed` are the vertices that bone has pushed, which bends the skin anywhere."""
+        displacement[np.flatnonzero(self._at_border)] = 0
         self._mend(displacement, *self._watched)
         if len(pushed):
             self._mend(displacement, *self._around(pushed))
@@ -71,5 +76,5 @@ class Untangler:
                 return
             # A triangle whose corners move alike can't be flipped, but its neighbours now may be.
             for own in flipped.T:
-                displacement[own] = displacement[own].mean(axis=0)
+                displacement[own] = 0 if self._at_border[own].any() else displacement[own].mean(axis=0)
             corners, sides, facing, least = self._around(flipped.ravel())
