@@ -24,7 +24,7 @@ RIM_PADS = 40
 SPREAD_MM = 17.0
 LIGHT_PUSH_MM = (2.0, 6.0)
 LIGHT_STRETCH = np.array([1, 1, 1.8, 1])
-"""A light push reaches this much less far up and down: it rolls a lip's rim, where a heavy one carries the whole lip."""
+"""A light push reaches less far up and down: it rolls a lip's rim, where a heavy one carries the whole lip."""
 SQUEEZES = ((6.0, 0.6, 2.0), (3.0, 0.5, 0.5))
 """Tissue is squeezed to this many mm or this share of its depth, whichever is less, before it is pushed along; and the
 push sets in over this many mm. Spreading lowers its peak, so a firmer one follows where the first fell short."""
