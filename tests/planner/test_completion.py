@@ -9,6 +9,7 @@ from jawplan.evaluation.completion import hide_band, seam_gap
 from jawplan.files.mesh import read_mesh
 from jawplan.geometry.queries import Locator
 from jawplan.geometry.samples import scatter
+from jawplan.head_model.fit import fit_face
 from tests.shapes import random_pose
 
 
@@ -49,3 +50,10 @@ def test_a_users_own_model_goes_through_a_statismo_file_and_completes(demo, tmp_
     path.write_bytes(path.read_bytes()[:5000])
     with pytest.raises(FileError, match=r"own\.h5 is damaged"):
         read_statismo(path)
+
+
+def test_a_head_without_nose_or_chin_is_not_fitted_back_to_front(visible_human):
+    anatomy = visible_human.anatomy
+    head, up = anatomy.measured_skin, anatomy.head_frame[:3, 2]
+    partial, _ = hide_band(head, up, (head.vertices @ up).max() - anatomy.landmarks["Pog'"] @ up - 6)
+    assert np.linalg.norm(fit_face(partial).landmarks["Sto"] - anatomy.landmarks["Sto"]) < 6

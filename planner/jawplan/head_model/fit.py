@@ -12,7 +12,7 @@ from jawplan.geometry.matching import Matcher, Observation, trust
 from jawplan.geometry.samples import Samples, outer_samples
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import affine, transform_points, unit
-from jawplan.head_model.locate import candidates, locate
+from jawplan.head_model.locate import candidates, half_turns, locate
 from jawplan.head_model.model import CHANNELS, Head, HeadModel, Part, load_head_model
 from jawplan_models.sampling import farthest_points
 from jawplan_models.shape_model import ShapeModel, smooth_modes
@@ -142,12 +142,20 @@ def _best_of_skin(model: HeadModel, seen: Observation) -> Fit:
         first = sorted([*first, next(attempts)], key=lambda attempt: -attempt[0])
     for _, pose, youth in chain(first, attempts):
         fits.append(_fit_from(model, seen, pose, youth, free_form=False))
-        best = max(fits, key=lambda fit: fit.explained.get("skin", 0))
+        # A face that lacks its nose and chin gets fewer votes than the back of the head.
+        turns = half_turns(model.younger(youth), seen["skin"], pose) if len(fits) == 1 else iter(())
+        while _skin_share(fits[-1]) <= SURE_SHARE and (turned := next(turns, None)) is not None:
+            fits[-1] = max(fits[-1], _fit_from(model, seen, turned, youth, free_form=False), key=_skin_share)
+        best = max(fits, key=_skin_share)
         alike = [np.linalg.norm(fit.head.points - best.head.points, axis=1).mean() < SAME_FIT_MM for fit in fits]
-        share = best.explained.get("skin", 0)
+        share = _skin_share(best)
         if share > SURE_SHARE or (share > CONFIRMED_SHARE and sum(alike) > 1 and best.shows("skin")):
             break
     return best
+
+
+def _skin_share(fit: Fit) -> float:
+    return fit.explained.get("skin", 0)
 
 
 def _fit_from(model: HeadModel, seen: Observation, pose: np.ndarray, youth: float, free_form: bool) -> Fit:

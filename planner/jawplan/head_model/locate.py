@@ -1,11 +1,13 @@
 """Finding the head in any pose, among whatever else was scanned."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
 from jawplan.geometry.matching import Matcher, Observation
 from jawplan.geometry.samples import Samples
+from jawplan.geometry.transforms import about
 from jawplan.geometry.voting import Ballot, settle
 from jawplan.head_model.model import HeadModel
 from jawplan_models.sampling import farthest_points
@@ -39,11 +41,26 @@ def candidates(model: HeadModel, seen: Observation) -> Iterator[tuple[float, np.
             ballots[youth] = {name: Ballot(_telling_part(model.younger(youth), name), SPACING_MM) for name in seen}
         voted = [ballot.poses(scene[name], size, attempt) for name, ballot in ballots[youth].items()]
         poses = np.concatenate([poses[: 120 // len(seen)] for poses in voted])
-        for keep, rounds, stride, tolerance in ((16, 3, 5, 12.0), (3, 8, 2, 8.0), (1, 8, 1, 6.0)):
-            thinned = {name: ballot.probes[::stride] for name, ballot in ballots[youth].items()}
-            poses, scores = settle(poses, thinned, matchers, rounds, tolerance, growing=skin_only and keep < 16)
-            poses = poses[np.argsort(-scores)[:keep]]
-        yield float(scores.max()), poses[0], youth
+        yield *_narrowed(poses, {name: ballot.probes for name, ballot in ballots[youth].items()}, matchers), youth
+
+
+def half_turns(model: HeadModel, skin: Samples, pose: np.ndarray) -> Iterator[np.ndarray]:
+    """The best pose half a turn from this one, about each of the head's axes."""
+    probes, matchers = {"skin": _telling_part(model, "skin")}, {"skin": Matcher(skin.merged(3.5))}
+    between_ears = (model.landmarks["Po_L"] + model.landmarks["Po_R"]) / 2
+    shifts = np.array(list(product([0], (-25, 0, 25), range(-40, 41, 20))))
+    for signs in ((1, -1, -1), (-1, -1, 1), (-1, 1, -1)):
+        turns = np.tile(about(between_ears, np.diag(signs)), (len(shifts), 1, 1))
+        turns[:, :3, 3] += shifts
+        yield _narrowed(pose @ turns, probes, matchers)[1]
+
+
+def _narrowed(poses: np.ndarray, probes: Observation, matchers: dict[str, Matcher]) -> tuple[float, np.ndarray]:
+    for keep, rounds, stride, tolerance in ((16, 3, 5, 12.0), (3, 8, 2, 8.0), (1, 8, 1, 6.0)):
+        thinned = {name: samples[::stride] for name, samples in probes.items()}
+        poses, scores = settle(poses, thinned, matchers, rounds, tolerance, set(probes) == {"skin"} and keep < 16)
+        poses = poses[np.argsort(-scores)[:keep]]
+    return float(scores.max()), poses[0]
 
 
 def _telling_part(model: HeadModel, channel: str) -> Samples:
