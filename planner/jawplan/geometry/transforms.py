@@ -42,6 +42,11 @@ def unit(vectors: ArrayLike) -> np.ndarray:
     return array / np.maximum(np.linalg.norm(array, axis=-1, keepdims=True), 1e-12)
 
 
+def dome(distance: np.ndarray, radius: float) -> np.ndarray:
+    """1 at the centre, falling to 0 at `radius` with no crease there."""
+    return np.maximum(1 - (distance / radius) ** 2, 0) ** 3
+
+
 def smoothstep(values: ArrayLike, start: float, end: float) -> np.ndarray:
     """0 at `start`, 1 at `end` (which may be the smaller), flat at and beyond both."""
     t = np.clip((np.asarray(values) - start) / (end - start), 0.0, 1.0)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import cKDTree
 
-from jawplan.geometry.transforms import smoothstep, unit
+from jawplan.geometry.transforms import dome, smoothstep, unit
 from jawplan.prediction.piercing import Piercing
 from jawplan.prediction.response import Carrier
 from jawplan.prediction.tissue import Tissue
@@ -172,7 +172,7 @@ def _spreading(points: np.ndarray, pads: np.ndarray) -> sparse.csc_array:
     """Each point's share of each pad's push. The reach is the same where pads crowd, or the lips would ripple."""
     tree = cKDTree(points, balanced_tree=False, compact_nodes=False)
     pairs = tree.sparse_distance_matrix(cKDTree(points[pads]), SPREAD_MM, output_type="ndarray")
-    weights = (1 - (pairs["v"] / SPREAD_MM) ** 2) ** 3
+    weights = dome(pairs["v"], SPREAD_MM)
     weights /= np.bincount(pairs["i"], weights)[pairs["i"]] + 0.02
     return sparse.csc_array((weights.astype(np.float32), (pairs["i"], pairs["j"])), (len(points), len(pads)))
 

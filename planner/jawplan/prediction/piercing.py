@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 from scipy.spatial import cKDTree
 
-from jawplan.geometry.transforms import unit
+from jawplan.geometry.transforms import dome, unit
 from jawplan.prediction.response import Carrier
 from jawplan.prediction.tissue import Tissue
 
@@ -72,10 +72,7 @@ class Piercing:
             centre, radius = apart[vertices[worst]], 2.5 * (BUMP_MM + excess[worst])
             push = excess[worst] * normals[worst]
             pushed.append(near := np.array(self._apart.query_ball_point(centre, radius)))
-            displacement[near] += (_dome(apart[near] - centre, radius) * self._fade[near])[:, None] * push
-            excess = excess - _dome(apart[vertices] - centre, radius) * (normals @ push)
+            on_skin, on_others = (dome(np.linalg.norm(apart[at] - centre, axis=1), radius) for at in (near, vertices))
+            displacement[near] += (on_skin * self._fade[near])[:, None] * push
+            excess = excess - on_others * (normals @ push)
         return np.concatenate(pushed)
-
-
-def _dome(offsets: np.ndarray, radius: float) -> np.ndarray:
-    return np.maximum(1 - np.einsum("pd,pd->p", offsets, offsets) / radius**2, 0) ** 3
