@@ -1,6 +1,7 @@
 import copy
 import json
 import os
+import socket
 import subprocess
 import sys
 import zipfile
@@ -77,7 +78,12 @@ def test_the_demo_needs_no_display(tmp_path, monkeypatch):
     )
 
 
-def test_from_dicom_to_export_the_patient_keeps_their_side_and_loses_their_name(demo_scan, tmp_path, capsys):
+def test_from_dicom_to_export_the_patient_keeps_their_side_and_loses_their_name(
+    demo_scan, tmp_path, capsys, monkeypatch
+):
+    network_calls = []
+    for owner, name in ((socket, "getaddrinfo"), (socket.socket, "connect"), (socket.socket, "sendto")):
+        monkeypatch.setattr(owner, name, lambda *arguments, **_: network_calls.append(arguments))
     template = Acquisition().slices()[0]
     template.PatientName, template.PatientID, template.PatientBirthDate = "Zzyzx^Quentin", "ID90210X", "19610203"
     datasets = []
@@ -101,6 +107,7 @@ def test_from_dicom_to_export_the_patient_keeps_their_side_and_loses_their_name(
         written = b"".join(map(archive.read, archive.namelist())) + "".join(capsys.readouterr()).encode()
     written += b"".join(path.read_bytes() for path in out.iterdir())
     assert not any(secret in written for secret in (b"Zzyzx", b"Quentin", b"ID90210X", b"19610203"))
+    assert network_calls == []
     assert pv.read(out / "chin.stl").center[0] > 1.5, "the chin lies to the left"
 
 

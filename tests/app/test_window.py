@@ -281,3 +281,21 @@ def test_a_long_random_run_never_shows_a_stale_face(on_demo, demo, demo_file):
             expected, checked = forecast.live.predict(plan), checked + 1
         np.testing.assert_array_equal(surgeon.view.scene.face.vertices, expected.vertices)
     assert checked > 3
+
+
+def test_large_bone_is_drawn_coarser_only_while_it_is_dragged(surgeon, demo, monkeypatch):
+    monkeypatch.setattr("jawplan_app.viewport.drawings.MOST_MOVING_FACES", 10_000)
+    surgeon.workspace.open(demo)
+    surgeon.wait()
+    surgeon.go_to(Step.MOVE)
+    surgeon.workspace.show(segment="jaws", skin=Skin.HIDDEN)
+    surgeon.look_from("Right")
+
+    def triangles():
+        shown = (actor for actor in surgeon.view.main.GetActors() if actor.GetVisibility())
+        return sum(actor.GetMapper().GetInput().GetNumberOfCells() for actor in shown)
+
+    still, moving = triangles(), []
+    surgeon.drag_handle("forward", 3, lambda: moving.append(triangles()))
+    surgeon.settle()
+    assert moving[-1] < still == triangles()
