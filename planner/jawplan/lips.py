@@ -90,6 +90,8 @@ class Lips:
         levels = np.c_[np.minimum(HALF_GAP_MM, above / 2), np.maximum(-HALF_GAP_MM, below / 2)]
         shares = ((above[:, None] - levels) / (above - below)[:, None])[..., None]
         added = face.vertices[cut[:, :1]] * (1 - shares) + face.vertices[cut[:, 1:]] * shares
+        # The sheet bends along an edge, and a vertex left on its wrong side would go with the other lip.
+        added += (levels - self.height(added))[..., None] * self.up
 
         on_edge = {}
         for edge, upper, falls in zip(crossing, len(face.vertices) + 2 * number.ravel(), falling, strict=True):

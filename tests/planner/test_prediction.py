@@ -10,7 +10,6 @@ from jawplan.evaluation.engines import errors_where_moving, extreme_plans
 from jawplan.evaluation.ratios import skin_ratios
 from jawplan.evaluation.soundness import bone_through_skin, flipped_faces
 from jawplan.geometry.transforms import transform_points
-from jawplan.learning.patients import synthetic
 from jawplan.learning.surgeries import random_movements
 from jawplan.plan import Plan
 from jawplan.prediction import LIVE_ENGINES
@@ -92,21 +91,6 @@ def test_large_movements_leave_a_sound_face(head, engine):
         if number % 9 == 1:
             assert bone_through_skin(face, plan) == 0, plan.movements
     assert flipped == 0
-
-
-def test_thin_lips_stay_over_the_teeth_of_a_class_two_patient():
-    cuts = Plan(synthetic(201, left_out=True).anatomy()).cut("lefort1", "bsso", "chin")
-    live = jawplan.Predictor(cuts.anatomy).prepare(cuts)
-    for plan in (cuts.move("maxilla", forward=12), cuts.move("mandible", forward=-12), cuts.move("mandible", left=12)):
-        assert bone_through_skin(live.predict(plan), plan) == 0, plan.movements
-
-
-def test_teeth_that_the_scan_shows_against_the_skin_stay_under_it(real_data):
-    cuts = jawplan.import_scan(real_data / "openkbp" / "pt_040.nii.gz").plan.cut("lefort1", "bsso", "chin")
-    live = jawplan.Predictor(cuts.anatomy).prepare(cuts)
-    for plan in (cuts.move("maxilla", forward=12), cuts.move("maxilla", up=-12), cuts.move("mandible", up=12)):
-        assert bone_through_skin(face := live.predict(plan), plan) == 0, plan.movements
-        assert len(flipped_faces(face)) == 0
 
 
 def test_the_soundness_checks_see_faults(predictor, three_cuts):

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from jawplan.geometry.surface import Surface
-from jawplan.geometry.transforms import unit
+from jawplan.geometry.transforms import lengths, unit
 from jawplan_models.sampling import compact_groups
 
 TREE_FACES, MOST_TREES = 100_000, 16
@@ -43,11 +43,11 @@ class _Tree:
 
     def gaps(self, points: np.ndarray) -> np.ndarray:
         """No face is nearer than this."""
-        return _lengths(points - points.clip(self._low, self._high))
+        return lengths(points - points.clip(self._low, self._high))
 
     def closest(self, points: np.ndarray) -> tuple[np.ndarray, dict]:
         found = self._scene.compute_closest_points(self._tensor(points))
-        return _lengths(found["points"].numpy() - points), found
+        return lengths(found["points"].numpy() - points), found
 
     def cast(self, rays: np.ndarray) -> tuple[np.ndarray, dict]:
         found = self._scene.cast_rays(self._tensor(rays))
@@ -61,10 +61,10 @@ class _Hits:
         self.lengths = np.full(count, limit, np.float32)
         self.faces, self.places = np.zeros(count, np.intp), np.zeros((count, 2))
 
-    def take(self, tree: _Tree, rows: np.ndarray, lengths: np.ndarray, found: dict) -> None:
-        nearer = np.flatnonzero(lengths < self.lengths[rows])
+    def take(self, tree: _Tree, rows: np.ndarray, reached: np.ndarray, found: dict) -> None:
+        nearer = np.flatnonzero(reached < self.lengths[rows])
         rows = rows[nearer]
-        self.lengths[rows], self.places[rows] = lengths[nearer], found["primitive_uvs"].numpy()[nearer]
+        self.lengths[rows], self.places[rows] = reached[nearer], found["primitive_uvs"].numpy()[nearer]
         self.faces[rows] = tree.faces[found["primitive_ids"].numpy()[nearer]]
 
 
@@ -150,10 +150,6 @@ class Locator:
 
 locator_of = lru_cache(maxsize=2)(Locator)
 """For a surface that several steps search in turn."""
-
-
-def _lengths(vectors: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("nd,nd->n", vectors, vectors))
 
 
 def _batches(rows: np.ndarray, size: int) -> Iterator[np.ndarray]:

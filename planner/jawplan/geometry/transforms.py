@@ -36,6 +36,11 @@ def rotation(axis: ArrayLike, degrees: float) -> np.ndarray:
     )
 
 
+def lengths(vectors: np.ndarray) -> np.ndarray:
+    """Of each row, several times faster than `np.linalg.norm`."""
+    return np.sqrt(np.einsum("nd,nd->n", vectors, vectors))
+
+
 def unit(vectors: ArrayLike) -> np.ndarray:
     """Vectors along the last axis scaled to length one; a zero vector stays zero."""
     array = np.asarray(vectors)

@@ -4,14 +4,18 @@ Every part is idle at rest. They work in the tissue's frame, on the face's movab
 """
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 from scipy.spatial import cKDTree
 
-from jawplan.geometry.transforms import dome, smoothstep, unit
+from jawplan.geometry.transforms import dome, smoothstep, transform_points, unit
+from jawplan.plan import Plan
+from jawplan.prediction.buried import BuriedBone
 from jawplan.prediction.piercing import Piercing
 from jawplan.prediction.response import Carrier
+from jawplan.prediction.resting_face import RestingFace
 from jawplan.prediction.tissue import Tissue
 from jawplan.prediction.untangling import Untangler
 from jawplan_models.sampling import farthest_points
@@ -31,41 +35,53 @@ push sets in over this many mm. Spreading lowers its peak, so a firmer one follo
 GROUP_PADS = 41
 """Neighbouring pads share the few probes that lie under them."""
 FAR_OFF_MM = -1e3
-FAR_PUSH_MM = 1.0
-PIERCING_ROUNDS = 3
+PIERCING_ROUNDS = (1.0,) + (0.4,) * 6
+"""The first round gives bone its full cover. Later ones mend only what is left with under this share of it."""
+
+
+@dataclass(frozen=True, eq=False)
+class CutBone:
+    """What contact needs of one set of cuts."""
+
+    carriers: dict[str, np.ndarray]
+    """The indices of the probes on each moving segment."""
+    buried: BuriedBone
 
 
 class Contact:
     def __init__(self, tissue: Tissue, carrier: Carrier) -> None:
-        face = tissue, carrier.points, carrier.movable
-        self._lips, self._bone, self._untangler = LipContact(*face), BoneContact(tissue, carrier), Untangler(*face)
-        self.probes, self.probe_is_lower = self._bone.probes, self._bone.probe_is_lower
-        """Points on the teeth and bone that could reach the skin, and which of them are the mandible's."""
-        self._piercing = Piercing(tissue, carrier, self.probes)
+        self._tissue, self._skin = tissue, RestingFace(tissue, carrier)
+        self._lips, self._bone = LipContact(tissue, carrier), BoneContact(tissue, carrier)
+        self._piercing, self._untangler = Piercing(carrier, self._skin), Untangler(tissue, carrier)
 
-    def apply(
-        self, displacement: np.ndarray, motions: Mapping[str, np.ndarray], carriers: Mapping[str, np.ndarray]
-    ) -> None:
-        """`carriers` gives the indices of the probes on each moving segment."""
-        probes = self.probes.copy()
-        for name, own in carriers.items():
-            carried = probes.take(own, axis=0)
-            probes[own] = carried + carried @ motions[name][:, :3].T + motions[name][:, 3]
-        pushed = self._bone.apply(displacement, probes)
-        self._lips.apply(displacement)
-        for _ in range(PIERCING_ROUNDS):
-            if not len(bumped := self._piercing.apply(displacement, probes)):
+    def cut_bone(self, plan: Plan) -> CutBone:
+        tissue = self._tissue
+        owner = tissue.segment_of(plan, transform_points(tissue.frame, self._bone.probes), self._bone.probe_is_lower)
+        carriers = {name: np.flatnonzero(owner == index) for index, name in enumerate(plan.segments[1:])}
+        return CutBone(carriers, BuriedBone(tissue, self._skin, plan))
+
+    def apply(self, displacement: np.ndarray, motions: Mapping[str, np.ndarray], bone: CutBone) -> None:
+        probes = self._bone.probes.copy()
+        for name, own in bone.carriers.items():
+            probes[own] += transform_points(motions[name], probes[own])
+        self._bone.apply(displacement, probes)
+        self._settle(displacement)
+        near = bone.buried.near_skin(displacement, motions)
+        for share in PIERCING_ROUNDS:
+            if not len(near.points) or not self._piercing.apply(displacement, near, share):
                 break
-            pushed[bumped] = True
-            self._lips.apply(displacement)
-        self._untangler.apply(displacement, np.flatnonzero(pushed))
+            self._settle(displacement)
+
+    def _settle(self, displacement: np.ndarray) -> None:
+        self._lips.apply(displacement)
+        self._untangler.apply(displacement)
 
 
 class LipContact:
     """Lips that would cross share the overlap, each giving way over its height."""
 
-    def __init__(self, tissue: Tissue, points: np.ndarray, movable: np.ndarray) -> None:
-        self._upper, self._lower = np.searchsorted(movable, tissue.anatomy.lip_edges).T
+    def __init__(self, tissue: Tissue, carrier: Carrier) -> None:
+        points, (self._upper, self._lower) = carrier.points, carrier.rims.T
         self._lips = np.flatnonzero(tissue.lips.freedom(points))
         height, across = tissue.lips.height(points), tissue.lips.across(points)
         stations = np.linspace(-1, 1, STATIONS)
@@ -95,18 +111,18 @@ class BoneContact:
     """Skin that teeth or bone would come too near is pushed out along its normal."""
 
     def __init__(self, tissue: Tissue, carrier: Carrier) -> None:
-        (bone, lower), points, movable = tissue.bone_surface, carrier.points, carrier.movable
+        (bone, lower), points = tissue.bone_surface, carrier.points
         marks, skin = tissue.marks, tissue.skin_subsets
         exposed = np.flatnonzero(tissue.skin.distance(bone.points) < 24)
-        self.probes, self.probe_is_lower = bone.points[exposed], lower[exposed]
-        self._few = _spaced(self.probes, np.flatnonzero(self.probes[:, 2] < marks["Or_L"][2] - 5), PROBES)
-        few = self.probes[self._few]
+        chosen = _spaced(bone.points, exposed[bone.points[exposed, 2] < marks["Or_L"][2] - 5], PROBES)
+        self.probes, self.probe_is_lower = bone.points[chosen], lower[chosen]
+        """Points on the teeth and bone that could reach the skin, and which of them are the mandible's."""
 
-        depth, _ = cKDTree(few).query(points, distance_upper_bound=26)
+        depth, _ = cKDTree(self.probes).query(points, distance_upper_bound=26)
         candidates = np.flatnonzero(np.isfinite(depth))
         candidates = candidates[:: max(1, len(candidates) // 15_000)]
         # Each lip is pushed by itself, and its rim lies nearest to the teeth.
-        apart, rims = tissue.lips.apart(points), np.searchsorted(movable, tissue.anatomy.lip_edges).ravel()
+        apart, rims = carrier.apart.data, carrier.rims.ravel()
         pads = _spaced(apart, candidates, PADS)
         # A nostril's walls face each other, and would be pushed through one another.
         spots = tissue.skin.spots(points[pads])
@@ -118,7 +134,7 @@ class BoneContact:
         reaches = [_spreading(apart * stretch, self._pads) for stretch in (LIGHT_STRETCH, 1)]
         self._spread = (sparse.diags_array(1.2 * carrier.fade) @ sparse.hstack(reaches)).tocsc()
 
-        offsets = few[None] - self._rest[:, None]
+        offsets = self.probes[None] - self._rest[:, None]
         height = np.einsum("pqd,pd->pq", offsets, self._normals)
         # Bone that already lies in front of a pad, as the chin does of the neck, is not under it.
         under = (height < 0) & (np.linalg.norm(offsets, axis=2) < 36)
@@ -126,7 +142,7 @@ class BoneContact:
         for group in (slice(start, start + GROUP_PADS) for start in range(0, len(under), GROUP_PADS)):
             probes = np.flatnonzero(under[group].any(axis=0))
             self._groups.append((group, probes, np.where(under[group][:, probes], 0, FAR_OFF_MM).astype(np.float32)))
-        at_rest = self._nearness(self._rest, few)
+        at_rest = self._nearness(self._rest, self.probes)
         self._limits = [(np.maximum(share * at_rest, -thinnest), knee) for thinnest, share, knee in SQUEEZES]
 
     def _nearness(self, pads: np.ndarray, probes: np.ndarray) -> np.ndarray:
@@ -144,10 +160,9 @@ class BoneContact:
             ]
         )
 
-    def apply(self, displacement: np.ndarray, probes: np.ndarray) -> np.ndarray:
-        """`probes` are where the plan has put them. Returns a mask of the vertices that were pushed far."""
-        far = np.zeros(len(displacement), bool)
-        nearness = self._nearness(self._rest + displacement[self._pads], probes[self._few])
+    def apply(self, displacement: np.ndarray, probes: np.ndarray) -> None:
+        """`probes` are where the plan has put them."""
+        nearness = self._nearness(self._rest + displacement[self._pads], probes)
         for limit, knee in self._limits:
             excess = np.maximum(nearness - limit, 0)
             if not excess.any():
@@ -159,9 +174,7 @@ class BoneContact:
             forces = push[pushed, None] * self._normals.take(pushed, axis=0, mode="wrap")
             change = self._spread[:, pushed] @ forces.astype(np.float32)
             displacement += change
-            far |= np.einsum("vd,vd->v", change, change) > FAR_PUSH_MM**2
             nearness = nearness - np.einsum("pd,pd->p", change[self._pads], self._normals)
-        return far
 
 
 def _spaced(points: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:

@@ -16,11 +16,10 @@ import torch
 from jawplan.anatomy import Anatomy
 from jawplan.errors import PlanError
 from jawplan.geometry.queries import Locator, Spots
-from jawplan.geometry.transforms import transform_points
 from jawplan.landmarks import on_skin
 from jawplan.plan import Plan
 from jawplan.prediction import ENGINES
-from jawplan.prediction.contact import Contact
+from jawplan.prediction.contact import Contact, CutBone
 from jawplan.prediction.face import PredictedFace
 from jawplan.prediction.mechanics import POPULATION, Material, mechanical_response
 from jawplan.prediction.network import Clouds, load_network
@@ -70,7 +69,7 @@ class LiveFace:
 
     patient: Patient
     response: Response | PaperResponse
-    probe_carriers: dict[str, np.ndarray]
+    bone: CutBone
     engine: str
     warnings: tuple[str, ...]
 
@@ -79,7 +78,7 @@ class LiveFace:
         tissue, before, movable = patient.tissue, patient.anatomy.face, patient.carrier.movable
         motions = self._motions(plan)
         displacement = self.response.displacement(motions)
-        patient.contact.apply(displacement, motions, self.probe_carriers)
+        patient.contact.apply(displacement, motions, self.bone)
         vertices = before.vertices.copy()
         moved = patient.movable_at_rest + displacement @ tissue.frame[:3, :3].T.astype(np.float32)
         # Rows are copied several times faster as single items.
@@ -203,11 +202,9 @@ class Predictor:
     def _with_contact(
         self, plan: Plan, engine: str, response: Response | PaperResponse, warning: str | None
     ) -> LiveFace:
-        patient, segments = self.patient, plan.segments[1:]
-        probes = transform_points(patient.tissue.frame, patient.contact.probes)
-        owner = patient.tissue.segment_of(plan, probes, patient.contact.probe_is_lower)
-        carriers = {name: np.flatnonzero(owner == index) for index, name in enumerate(segments)}
-        return LiveFace(patient, response, carriers, engine, (warning,) if warning else ())
+        return LiveFace(
+            self.patient, response, self.patient.contact.cut_bone(plan), engine, (warning,) if warning else ()
+        )
 
 
 def _unfamiliar(tissue: Tissue, grip: Grip) -> str | None:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from scipy.spatial import cKDTree
 
-from jawplan.geometry.transforms import smoothstep, transform_points, unit
+from jawplan.geometry.surface import Surface
+from jawplan.geometry.transforms import lengths, smoothstep, transform_points, unit
 from jawplan.prediction.tissue import Tissue
 from jawplan_models.cpd import CoherentField
 from jawplan_models.sampling import poisson_disk
@@ -41,16 +43,31 @@ class Carrier:
         self.movable = np.flatnonzero(inset > 0)
         """The vertices of the face that surgery can move."""
         self.points = face[self.movable]
-        self.fade = smoothstep(inset[self.movable], 0, FADE_MM).astype(np.float32)
+        number = np.full(len(face), -1)
+        number[self.movable] = np.arange(len(self.movable))
+        corners = number[tissue.anatomy.face.faces]
+        whole = np.all(corners >= 0, axis=1)
+        self.mesh = Surface(self.points, corners[whole])
+        self.rims = number[tissue.anatomy.lip_edges]
+        # A long triangle can tie a vertex well inside the region to skin that never moves.
+        border = self.points[np.intersect1d(corners[~whole], number[self.movable])]
+        inset = np.minimum(inset[self.movable], cKDTree(border).query(self.points, distance_upper_bound=FADE_MM)[0])
+        self.fade = smoothstep(inset, 0, FADE_MM).astype(np.float32)
         samples = tissue.skin_subsets.points
         # Measured skin can stand off the envelope, and then moves with the tissue under it.
         spots = tissue.skin.spots(self.points)
         nearest = spots.of(tissue.envelope.vertices)
         self.normals = unit(spots.of(tissue.envelope.normals)).astype(np.float32)
         """The envelope's, which are free of the scan's noise."""
-        self.standoff = np.linalg.norm(self.points - nearest, axis=1)
+        standoff = np.linalg.norm(self.points - nearest, axis=1)
         self._targets = tissue.lips.apart(self.points)
-        self._targets[:, :3] += (nearest - self.points) * smoothstep(self.standoff, 3, 14)[:, None]
+        self.apart = cKDTree(self._targets, balanced_tree=False, compact_nodes=False, copy_data=True)
+        """A search among the vertices that does not reach across the lips."""
+        self._targets[:, :3] += (nearest - self.points) * smoothstep(standoff, 3, 14)[:, None]
+        start, end = self.mesh.edges.T
+        between_targets, on_face = (lengths(at.take(start, 0) - at.take(end, 0)) for at in (self._targets, self.points))
+        self.jumpy = np.isin(np.arange(len(self.points)), start[between_targets > 2 * on_face])
+        """These move with tissue that is far from their neighbours'."""
         lifted = tissue.lips.apart(samples)
         centres = lifted[poisson_disk(lifted, CENTRES, np.sqrt(tissue.density(samples)))]
         self._field = CoherentField(lifted, KERNEL_MM, STIFFNESS, centres, device)
