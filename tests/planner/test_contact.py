@@ -61,7 +61,7 @@ def test_skin_that_an_engine_sinks_into_the_bone_is_lifted_out(predictor, three_
     # Without the broad push, so that the last guard has to do it all.
     monkeypatch.setattr(patient.contact._bone, "apply", lambda *_: None)
     assert bone_through_skin(with_displacement(live, dent).predict(plan), plan) == 0
-    monkeypatch.setattr(patient.contact._piercing, "apply", lambda *_: False)
+    monkeypatch.setattr(patient.contact._piercing, "apply", lambda *_: None)
     assert bone_through_skin(with_displacement(live, dent).predict(plan), plan) > 1
 
 

@@ -117,6 +117,12 @@ class Locator:
         met = np.isfinite(hits.lengths)
         return met, self._spots(hits, met)
 
+    def entries(self, origins: np.ndarray, directions: np.ndarray, reach: float) -> tuple[np.ndarray, Spots]:
+        """Likewise, for the rays that first meet it from outside and within `reach`."""
+        hits = self._cast(origins, directions)
+        facing = np.einsum("nd,nd->n", self.surface.face_vectors.take(hits.faces, axis=0), directions) < 0
+        return (met := facing & (hits.lengths < reach)), self._spots(hits, met)
+
     def nearest(self, points: np.ndarray) -> np.ndarray:
         return self.spots(points).of(self.surface.vertices)
 

@@ -29,7 +29,7 @@ class NearBone:
     points: np.ndarray
     cover: np.ndarray
     skin_moves: np.ndarray
-    """A guess at the displacement of the skin over each, which `Piercing` improves in place."""
+    """A guess at the displacement of the skin over each."""
 
 
 class BuriedBone:
@@ -39,7 +39,7 @@ class BuriedBone:
         self._skin, self._segments = skin, plan.segments[1:]
         pieces = [transform_points(tissue.from_scan, plan.pieces[name].vertices) for name in plan.segments]
         points, piece = np.concatenate(pieces), np.arange(len(pieces)).repeat(list(map(len, pieces)))
-        height, distance = skin.offsets(points, skin.vertex(points))
+        height, distance = skin.offsets(points)
         near = np.flatnonzero(distance < DEEPEST_MM)
         near = near[_tiles(points[near], piece[near], FINEST_MM, -height[near]).leaders]
         cover = skin.cover(points[near])
@@ -69,20 +69,20 @@ class BuriedBone:
             carried[own] = self._leaders.take(own, axis=0) @ move[:, :3].T + move[:, 3]
         slid = lengths(carried - displacement.take(self._over, axis=0))
         suspects = np.flatnonzero(slid > self._slack)
-        moved, over = self._leaders.take(suspects, axis=0) + carried.take(suspects, axis=0), self._over[suspects]
-        for _ in range(4):
-            last, over = over, self._skin.vertex(moved - displacement.take(over, axis=0))
-        # Where the lips meet, the search swings from one to the other, and either may be pierced.
-        swung = np.flatnonzero(lengths(displacement.take(last, axis=0) - displacement.take(over, axis=0)) > 1)
-        suspects, moved, over = np.r_[suspects, suspects[swung]], np.r_[moved, moved[swung]], np.r_[over, last[swung]]
-        height, distance = self._skin.offsets(moved - displacement.take(over, axis=0), over)
+        moved = self._leaders.take(suspects, axis=0) + carried.take(suspects, axis=0)
+        guesses = [displacement.take(self._over[suspects], axis=0)]
+        for _ in range(3):
+            guesses.append(displacement.take(self._skin.vertex(moved - guesses[-1]), axis=0))
+        # Where the lips part, the search swings from one to the other, so each keeps to the lip that it began on.
+        guess = np.where(lengths(guesses[-1] - guesses[-2])[:, None] > MARGIN_MM, guesses[0], guesses[-1])
+        height, distance = self._skin.offsets(moved - guess)
         near = np.flatnonzero((height > -COVER_MM - MARGIN_MM) & (distance**2 - height**2 < ASIDE_MM**2))
         members, tile = self._tiles.members(self._tile[suspects[near]])
         chosen = suspects[near][tile]
         points, move = self._points.take(members, axis=0), moves.take(self._piece[chosen], axis=0)
         points = points + np.einsum("pab,pb->pa", move[:, :, :3], points) + move[:, :, 3]
         cover = np.minimum((self._cover[members] + slid[chosen]) / 2, COVER_MM)
-        return NearBone(points, cover, displacement.take(over[near][tile], axis=0))
+        return NearBone(points, cover, guess.take(near[tile], axis=0))
 
 
 def _tiles(points: np.ndarray, piece: np.ndarray, size: float, depth: np.ndarray) -> Tiles:

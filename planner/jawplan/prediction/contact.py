@@ -12,7 +12,7 @@ from scipy.spatial import cKDTree
 
 from jawplan.geometry.transforms import dome, smoothstep, transform_points, unit
 from jawplan.plan import Plan
-from jawplan.prediction.buried import BuriedBone
+from jawplan.prediction.buried import BuriedBone, NearBone
 from jawplan.prediction.piercing import Piercing
 from jawplan.prediction.response import Carrier
 from jawplan.prediction.resting_face import RestingFace
@@ -66,11 +66,10 @@ class Contact:
             probes[own] += transform_points(motions[name], probes[own])
         self._bone.apply(displacement, probes)
         self._settle(displacement)
-        near = bone.buried.near_skin(displacement, motions)
+        near: NearBone | None = bone.buried.near_skin(displacement, motions)
         for share in PIERCING_ROUNDS:
-            if not len(near.points) or not self._piercing.apply(displacement, near, share):
-                break
-            self._settle(displacement)
+            if near and len(near.points) and (near := self._piercing.apply(displacement, near, share)):
+                self._settle(displacement)
 
     def _settle(self, displacement: np.ndarray) -> None:
         self._lips.apply(displacement)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from threading import RLock
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import torch
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from jawplan.case import Case
 
 KEPT_RESPONSES = 5
+T = TypeVar("T")
 
 
 class Patient:
@@ -47,16 +48,11 @@ class Patient:
             self.carrier = run_with_fallback(lambda device: Carrier(self.tissue, device)).value
             holding.result()
         self.movable_at_rest = anatomy.face.vertices[self.carrier.movable]
-        self._last_grip: tuple[tuple, Grip] | None = None
         self.contact = Contact(self.tissue, self.carrier)
+        self.grip, self.cut_bone = _kept_for_last_cuts(self.tissue.grip), _kept_for_last_cuts(self.contact.cut_bone)
         self.landmark_names = [name for name in anatomy.landmarks if on_skin(name)]
         self.landmark_points = np.array([anatomy.landmarks[name] for name in self.landmark_names])
         self.landmark_spots = Locator(anatomy.face).spots(np.array(list(map(anatomy.skin_point, self.landmark_names))))
-
-    def grip(self, plan: Plan) -> Grip:
-        if (last := self._last_grip) is None or last[0] != plan.cuts:
-            last = self._last_grip = plan.cuts, self.tissue.grip(plan)
-        return last[1]
 
     @cached_property
     def clouds(self) -> Clouds:
@@ -203,8 +199,20 @@ class Predictor:
         self, plan: Plan, engine: str, response: Response | PaperResponse, warning: str | None
     ) -> LiveFace:
         return LiveFace(
-            self.patient, response, self.patient.contact.cut_bone(plan), engine, (warning,) if warning else ()
+            self.patient, response, self.patient.cut_bone(plan), engine, (warning,) if warning else ()
         )
+
+
+def _kept_for_last_cuts(make: Callable[[Plan], T]) -> Callable[[Plan], T]:
+    kept: tuple[tuple, T] | None = None
+
+    def made(plan: Plan) -> T:
+        nonlocal kept
+        if (last := kept) is None or last[0] != plan.cuts:
+            last = kept = plan.cuts, make(plan)
+        return last[1]
+
+    return made
 
 
 def _unfamiliar(tissue: Tissue, grip: Grip) -> str | None:

@@ -9,20 +9,20 @@ from jawplan.prediction.response import Carrier
 from jawplan.prediction.tissue import Tissue
 
 CELL_MM = 2.0
-OUTSIDE_MM = 15.0
+OUTSIDE_MM, INSIDE_MM = 4.0, 20.0
+"""A ray that began further out would stop at the wing of a nostril, and miss the wall behind it."""
 
 
 class RestingFace:
     def __init__(self, tissue: Tissue, carrier: Carrier) -> None:
         self.points, self._locator = carrier.points.astype(np.float32), Locator(carrier.mesh)
-        self._throat = np.mean([tissue.marks[name] for name in ("PNS", "Go_L", "Go_R")], axis=0)
+        self._throat = np.mean([tissue.marks[name] for name in ("PNS", "Go_L", "Go_R")], axis=0, dtype=np.float32)
         # In a crease the skin's own normal would push it sideways, and not off the bone.
         self.normals = unit(carrier.normals + self.outward(carrier.points)).astype(np.float32)
         self._low = self.points.min(axis=0)
         cells = ((self.points - self._low) / CELL_MM).astype(np.intp)
         vertex = np.full(cells.max(axis=0) + 1, -1, np.int32)
-        outer = np.flatnonzero(np.isinf(self.cover(carrier.points + 0.5 * self.normals)))
-        vertex[tuple(cells[outer].T)] = outer
+        vertex[tuple(cells.T)] = np.arange(len(cells))
         self._vertex = vertex[tuple(distance_transform_edt(vertex < 0, return_distances=False, return_indices=True))]
 
     def outward(self, points: np.ndarray) -> np.ndarray:
@@ -32,16 +32,17 @@ class RestingFace:
         """Millimetres outward to the skin; infinite where there is none."""
         return self._locator.ray_lengths(points, self.outward(points))
 
-    def outermost(self, points: np.ndarray, outward: np.ndarray) -> tuple[np.ndarray, Spots]:
-        """Which rays towards the throat meet the skin, starting just outside each point, and where."""
-        return self._locator.ray_spots(points + OUTSIDE_MM * outward, -outward)
+    def met(self, points: np.ndarray, outward: np.ndarray) -> tuple[np.ndarray, Spots]:
+        """Which rays towards the throat enter the skin near the point that they pass through, and where."""
+        return self._locator.entries(points + OUTSIDE_MM * outward, -outward, OUTSIDE_MM + INSIDE_MM)
 
     def vertex(self, points: np.ndarray) -> np.ndarray:
-        """The nearest on the outside of the face, to within a cell."""
+        """The nearest, to within a cell."""
         cells = ((points - self._low) / CELL_MM).astype(np.intp)
         return self._vertex.take(np.ravel_multi_index(tuple(cells.T), self._vertex.shape, mode="clip"))
 
-    def offsets(self, points: np.ndarray, vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """How far each point lies over its vertex, and how far from it."""
+    def offsets(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How far each point lies over its nearest vertex, and how far from it."""
+        vertices = self.vertex(points)
         offsets = points - self.points.take(vertices, axis=0)
         return np.einsum("pd,pd->p", offsets, self.normals.take(vertices, axis=0)), lengths(offsets)
