@@ -13,7 +13,8 @@ from jawplan.prediction.tissue import Tissue
 
 COVER_MM = 1.5
 """Bone that has slid far stays this far under the skin."""
-DEEPEST_MM = 24.0
+DEEPEST_MM = (20.0, 36.0)
+"""On the cranium, and on what moves."""
 FINEST_MM, TILE_MM = 0.4, 3.5
 MARGIN_MM = 2.0
 """The guess may be out by this much."""
@@ -40,7 +41,7 @@ class BuriedBone:
         pieces = [transform_points(tissue.from_scan, plan.pieces[name].vertices) for name in plan.segments]
         points, piece = np.concatenate(pieces), np.arange(len(pieces)).repeat(list(map(len, pieces)))
         height, distance = skin.offsets(points)
-        near = np.flatnonzero(distance < DEEPEST_MM)
+        near = np.flatnonzero(distance < np.take(DEEPEST_MM, piece > 0))
         near = near[_tiles(points[near], piece[near], FINEST_MM, -height[near]).leaders]
         cover = skin.cover(points[near])
         buried, self._cover = near[np.isfinite(cover)], cover[np.isfinite(cover)]
@@ -73,8 +74,10 @@ class BuriedBone:
         guesses = [displacement.take(self._over[suspects], axis=0)]
         for _ in range(3):
             guesses.append(displacement.take(self._skin.vertex(moved - guesses[-1]), axis=0))
-        # Where the lips part, the search swings from one to the other, so each keeps to the lip that it began on.
-        guess = np.where(lengths(guesses[-1] - guesses[-2])[:, None] > MARGIN_MM, guesses[0], guesses[-1])
+        # Over stretched skin the search swings about the answer. At parted lips, the answer may be where it began.
+        swung = np.flatnonzero(lengths(guesses[-1] - guesses[-2]) > MARGIN_MM)
+        suspects, moved = np.concatenate([suspects, suspects[swung]]), np.concatenate([moved, moved[swung]])
+        guess = np.concatenate([(guesses[-1] + guesses[-2]) / 2, guesses[0][swung]])
         height, distance = self._skin.offsets(moved - guess)
         near = np.flatnonzero((height > -COVER_MM - MARGIN_MM) & (distance**2 - height**2 < ASIDE_MM**2))
         members, tile = self._tiles.members(self._tile[suspects[near]])

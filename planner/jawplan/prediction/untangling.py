@@ -84,10 +84,11 @@ class Untangler:
             centre = apart[centres[0]]
             changed.append(near := np.array(self._apart.query_ball_point(centre, 1.5 * radius)))
             sources = near[:: 1 + len(near) // BLUR_SOURCES]
-            weights = dome(cdist(apart[near], apart[sources]), radius) + 1e-9
-            blurred = weights @ displacement[sources] / weights.sum(axis=1, keepdims=True)
-            share = dome(lengths(apart[near] - centre), 1.5 * radius) * self._fade[near]
-            displacement[near] += share[:, None] * (blurred - displacement[near])
+            weights = dome(cdist(apart[near], apart[sources]), radius)
+            # The blur is of the displacement before it fades, so that the border stays still.
+            total = (weights @ self._fade[sources])[:, None]
+            change = self._fade[near, None] * (weights @ displacement[sources]) - total * displacement[near]
+            displacement[near] += dome(lengths(apart[near] - centre), 1.5 * radius)[:, None] * change / (total + 1e-6)
             centres = centres[lengths(apart[centres] - centre) > radius / 2]
         return np.concatenate(changed)
 
