@@ -1,14 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from manifold3d import Manifold
 
 import jawplan
 from jawplan.corrections import with_bone_painted, with_loaded_segment
 from jawplan.errors import FileError, PlanError
 from jawplan.files.mesh import write_mesh
 from jawplan.geometry.queries import Locator
-from jawplan.geometry.solids import closed
+from jawplan.geometry.solids import closed, to_solid, to_surface
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import affine, transform_points
 from jawplan.learning.surgeries import random_cuts
@@ -48,6 +51,16 @@ def test_the_standard_cuts_leave_closed_pieces_with_the_right_landmarks(request,
     assert {name: plan.landmark_segments[name] for name in CARRIERS} == CARRIERS
     for name in ("mandible", "chin", "ramus_left", "ramus_right"):
         assert plan.pieces[name].without_crumbs().volume > 0.98 * plan.pieces[name].volume
+
+
+def test_a_le_fort_leaves_bone_above_it_that_hangs_on_the_maxilla_alone(demo):
+    foot = demo.anatomy.landmarks["A"] + (0, 1, 0)
+    tip = foot + (0, -30, 30)
+    spur = Manifold.batch_hull([Manifold.cube((3, 3, 3), True).translate(end) for end in (foot, tip)])
+    cranium = to_surface(to_solid(demo.anatomy.cranium) + spur)
+    plan = Plan(replace(demo.anatomy, cranium=cranium)).cut("lefort1")
+    assert_whole(plan)
+    assert Locator(plan.pieces["cranium"]).distance(tip[None]) < 2 < Locator(plan.pieces["maxilla"]).distance(tip[None])
 
 
 def test_the_sagittal_split_leaves_two_overlapping_plates_and_every_tooth_on_the_jaw(three_cuts):

@@ -15,6 +15,7 @@ from jawplan.osteotomy.cuts import Blade, Cut, LoadedSegment, Osteotomy, title_o
 
 SMALLEST_PIECE_MM3 = 20.0
 CHIP_SHARE = 0.15
+TALLEST_CHIP_MM = 5.0
 BUTTRESS_SLOPE = 0.55
 """Outside the dental arch a Le Fort I runs downhill, to pass under the cheekbones."""
 PTERYGOID_SWEEP = 0.2
@@ -40,7 +41,7 @@ def divide(bone: Surface, cut: Osteotomy) -> tuple[Surface, Surface]:
     if cut.kind != "plane":
         # A plane clips bone that a surgeon's saw would not, such as the tip of a cheekbone. Those chips go back.
         piece, left = _hand_over(piece, left, crop, rest)
-        left, piece = _hand_over(left, piece, crop)
+        left, piece = _hand_over(left, piece, crop, staying=_well_above(left, cut))
     return piece, crop.restored(left) if crop else left
 
 
@@ -81,11 +82,21 @@ def _wings(blade: Blade, start: float, slope: float) -> list[HalfSpace]:
     return [(origin + side * start, unit(normal - side * slope)) for side in np.outer((1, -1), blade.across)]
 
 
+def _well_above(bone: Surface, cut: Cut) -> np.ndarray | None:
+    """A scan loses thin bone, so the side of the nose may hang on the maxilla alone. A Le Fort I still leaves it."""
+    if cut.kind != "lefort1":
+        return None
+    origin, down = _half_space(cut.blades[0])
+    return (origin - bone.face_centres) @ down > TALLEST_CHIP_MM
+
+
 def _hand_over(
-    giver: Surface, taker: Surface, crop: Crop | None, solid: Manifold | None = None
+    giver: Surface, taker: Surface, crop: Crop | None, solid: Manifold | None = None, staying: np.ndarray | None = None
 ) -> tuple[Surface, Surface]:
-    """`solid` is the taker, if it is at hand as one."""
+    """`solid` is the taker, if it is at hand as one. A part with a `staying` face is no chip."""
     components, small = _small_parts(giver, crop)
+    if staying is not None:
+        small &= ~np.isin(components, components[staying])
     if not small.any():
         return giver, taker
     loose = giver.only(small)
