@@ -14,6 +14,7 @@ from jawplan.evaluation.ratios import BANDS, skin_ratios
 from jawplan.evaluation.soundness import bone_through_skin, flipped_faces
 from jawplan.evaluation.table import table
 from jawplan.geometry.queries import Locator
+from jawplan.geometry.transforms import unit
 from jawplan.head_model.building.people import openkbp_heads
 from jawplan.learning.patients import Subject, scanned, synthetic
 from jawplan.learning.surgeries import random_cuts, random_movements
@@ -30,6 +31,7 @@ MOVING_MM = 1.0
 PLANS_EACH = 8
 FRESH_PATIENTS = 30
 EXTREME_PATIENTS = 6
+COMBINED_PLANS = 16
 
 
 def errors_where_moving(face: PredictedFace, reference: PredictedFace) -> np.ndarray:
@@ -151,7 +153,10 @@ def ratios_report(data: Path, work: Path, progress: Progress) -> str:
 
 
 def extreme_plans(cuts: Plan) -> Iterator[Plan]:
-    """Each segment by 12 mm and by 10° each way on each axis, and by both at once."""
+    """Each segment by 12 mm and by 10° each way on each axis, and by both at once.
+
+    Then maxilla, mandible and chin together, each by as much in a random direction.
+    """
     for segment in cuts.parents:
         for sign in (1, -1):
             for shift, turn in zip(SHIFTS, TURNS[1:] + TURNS[:1], strict=True):
@@ -159,6 +164,11 @@ def extreme_plans(cuts: Plan) -> Iterator[Plan]:
                 if segment not in RAMI:
                     yield cuts.move(segment, **{shift: 12.0 * sign})
                     yield cuts.move(segment, **{shift: 12.0 * sign, turn: 10.0 * sign})
+    for amounts in unit(np.random.default_rng(0).normal(size=(COMBINED_PLANS, 3, 2, 3))) * [[12], [10]]:
+        plan = cuts
+        for segment, own in zip(("maxilla", "mandible", "chin"), amounts, strict=True):
+            plan = plan.move(segment, **dict(zip(SHIFTS + TURNS, own.ravel(), strict=True)))
+        yield plan
 
 
 def limits_report(data: Path, work: Path, progress: Progress) -> str:

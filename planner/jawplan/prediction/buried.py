@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from jawplan.geometry.tiles import Tiles
 from jawplan.geometry.transforms import lengths, transform_points
@@ -20,7 +21,7 @@ MARGIN_MM = 2.0
 """The guess may be out by this much."""
 ASIDE_MM = 5.0
 """Bone further than this to the side of any skin is seen between parted lips."""
-NEAR_LIP_MM = 16.0
+NEAR_LIP_MM = 22.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +53,10 @@ class BuriedBone:
         leaders = self._points[self._tiles.leaders]
         over = skin.vertex(leaders)
         # The other lip may slide over a tooth while its own lip stays with it.
-        height = tissue.lips.height(skin.points[over])
-        twice = np.flatnonzero(tissue.lips.between_corners(leaders) & (np.abs(height) < NEAR_LIP_MM))
-        across = skin.points[over[twice]] - np.outer(height[twice] + np.copysign(3, height[twice]), (0, 0, 1))
-        self._tile, self._over = np.r_[np.arange(len(over)), twice], np.r_[over, skin.vertex(across)]
+        gap, pair = cKDTree(skin.points[skin.rims[:, 0]]).query(leaders, distance_upper_bound=NEAR_LIP_MM)
+        twice = np.flatnonzero(np.isfinite(gap))
+        across = skin.rims[pair[twice], np.where(tissue.lips.height(skin.points[over[twice]]) > 0, 1, 0)]
+        self._tile, self._over = np.r_[np.arange(len(over)), twice], np.r_[over, across]
         leading = self._tiles.leaders[self._tile]
         self._leaders, self._piece = self._points[leading], piece[leading]
         # A tile can't come short of its cover until it has slid this far under the skin.
@@ -74,10 +75,12 @@ class BuriedBone:
         guesses = [displacement.take(self._over[suspects], axis=0)]
         for _ in range(3):
             guesses.append(displacement.take(self._skin.vertex(moved - guesses[-1]), axis=0))
-        # Over stretched skin the search swings about the answer. At parted lips, the answer may be where it began.
-        swung = np.flatnonzero(lengths(guesses[-1] - guesses[-2]) > MARGIN_MM)
-        suspects, moved = np.concatenate([suspects, suspects[swung]]), np.concatenate([moved, moved[swung]])
-        guess = np.concatenate([(guesses[-1] + guesses[-2]) / 2, guesses[0][swung]])
+        # Over stretched skin the search swings about the answer.
+        guess = (guesses[-1] + guesses[-2]) / 2
+        # It may also leave the lip that it began on for the other, and either may be pierced.
+        left = np.flatnonzero(lengths(guess - guesses[0]) > MARGIN_MM)
+        suspects, moved = np.concatenate([suspects, suspects[left]]), np.concatenate([moved, moved[left]])
+        guess = np.concatenate([guess, guesses[0][left]])
         height, distance = self._skin.offsets(moved - guess)
         near = np.flatnonzero((height > -COVER_MM - MARGIN_MM) & (distance**2 - height**2 < ASIDE_MM**2))
         members, tile = self._tiles.members(self._tile[suspects[near]])

@@ -20,7 +20,7 @@ MOST_BUMPS = 16
 class Piercing:
     def __init__(self, carrier: Carrier, skin: RestingFace) -> None:
         self._skin, self._fade, self._apart = skin, carrier.fade, carrier.apart
-        self._rims = carrier.rims.ravel()
+        self._rims = skin.rims.ravel()
 
     def apply(self, displacement: np.ndarray, bone: NearBone, share: float) -> NearBone | None:
         """Covers bone that has less than `share` of its cover. If there was any, returns what to look at again."""

@@ -16,6 +16,7 @@ OUTSIDE_MM, INSIDE_MM = 4.0, 20.0
 class RestingFace:
     def __init__(self, tissue: Tissue, carrier: Carrier) -> None:
         self.points, self._locator = carrier.points.astype(np.float32), Locator(carrier.mesh)
+        self.rims = carrier.rims
         self._throat = np.mean([tissue.marks[name] for name in ("PNS", "Go_L", "Go_R")], axis=0, dtype=np.float32)
         # In a crease the skin's own normal would push it sideways, and not off the bone.
         self.normals = unit(carrier.normals + self.outward(carrier.points)).astype(np.float32)
