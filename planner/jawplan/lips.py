@@ -11,7 +11,8 @@ from jawplan.geometry.transforms import smoothstep, transform_points
 from jawplan.orientation import frankfort_frame
 
 SHEET_LANDMARKS = ("Sto", "Ch_L", "Ch_R", "N", "Po_L", "Po_R", "Or_L", "Or_R", "Ex_L", "Ex_R")
-HALF_GAP_MM = 0.1
+HALF_GAP_MM = 0.01
+"""Any wider, and teeth glint between closed lips."""
 DEPTH_MM = 30.0
 STATIONS = np.linspace(-1, 1, 17)
 LIFTS_MM = np.linspace(-1.5, 1.5, 31)

@@ -51,8 +51,9 @@ class Carrier:
         self.rims = number[tissue.anatomy.lip_edges]
         # A long triangle can tie a vertex well inside the region to skin that never moves.
         border = self.points[np.intersect1d(corners[~whole], number[self.movable])]
-        inset = np.minimum(inset[self.movable], cKDTree(border).query(self.points, distance_upper_bound=FADE_MM)[0])
-        self.fade = smoothstep(inset, 0, FADE_MM).astype(np.float32)
+        to_border, _ = cKDTree(border).query(self.points, distance_upper_bound=2.5 * FADE_MM)
+        self.inset = np.minimum(inset[self.movable], to_border)
+        self.fade = smoothstep(self.inset, 0, FADE_MM).astype(np.float32)
         samples = tissue.skin_subsets.points
         # Measured skin can stand off the envelope, and then moves with the tissue under it.
         spots = tissue.skin.spots(self.points)

@@ -17,7 +17,7 @@ RIM_MM = 3.0
 TILE_MM = 4.0
 STEEP = 0.55
 """A well-shaped triangle can flip only where the displacement's gradient reaches 1. Tiles see less than its peak."""
-BLURS_MM = (0.0,) * 3 + tuple(np.geomspace(2, 24, 16))
+BLURS_MM = (0.0,) * 3 + tuple(np.geomspace(2, 24, 16)) + (0.0,) * 5
 """Each round's. Slivers need no blur; a fold needs one about as wide as the skin that it takes up."""
 BLUR_SOURCES = 80
 
@@ -27,7 +27,7 @@ class Untangler:
 
     def __init__(self, tissue: Tissue, carrier: Carrier) -> None:
         points, mesh, marks = carrier.points, carrier.mesh, tissue.marks
-        self._apart, self._fade = carrier.apart, carrier.fade
+        self._apart, self._inset = carrier.apart, carrier.inset
         longest = lengths(np.subtract(*points[mesh.edges.T])).reshape(-1, 3).max(axis=1)
         creased = (
             np.einsum("fcd,fd->fc", mesh.normals[mesh.faces], mesh.face_vectors).min(axis=1) < 0.6 * mesh.face_areas
@@ -74,7 +74,7 @@ class Untangler:
     def _stiffen(self, displacement: np.ndarray, corners: np.ndarray) -> np.ndarray:
         """A triangle whose corners move alike can't be flipped, though its neighbours now may be."""
         for own in corners.T:
-            displacement[own] = displacement[own].mean(axis=0) * self._fade[own].all()
+            displacement[own] = displacement[own].mean(axis=0) * self._inset[own].all()
         return corners.ravel()
 
     def _blur(self, displacement: np.ndarray, centres: np.ndarray, radius: float) -> np.ndarray:
@@ -85,10 +85,11 @@ class Untangler:
             changed.append(near := np.array(self._apart.query_ball_point(centre, 1.5 * radius)))
             sources = near[:: 1 + len(near) // BLUR_SOURCES]
             weights = dome(cdist(apart[near], apart[sources]), radius)
-            # The blur is of the displacement before it fades, so that the border stays still.
-            total = (weights @ self._fade[sources])[:, None]
-            change = self._fade[near, None] * (weights @ displacement[sources]) - total * displacement[near]
-            displacement[near] += dome(lengths(apart[near] - centre), 1.5 * radius)[:, None] * change / (total + 1e-6)
+            total = weights.sum(axis=1, keepdims=True)
+            # Towards the still border it has to fall to nothing, as gently as the blur is wide.
+            ramp = np.minimum(self._inset[near, None] / radius, 1)
+            change = (ramp * (weights @ displacement[sources]) - total * displacement[near]) / (total + 1e-6)
+            displacement[near] += dome(lengths(apart[near] - centre), 1.5 * radius)[:, None] * change
             centres = centres[lengths(apart[centres] - centre) > radius / 2]
         return np.concatenate(changed)
 
