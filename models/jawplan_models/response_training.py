@@ -85,7 +85,7 @@ def train_response(
             (neighbourhoods, inputs), target = mirrored(neighbourhoods, inputs), mirrored_response(target)
         predicted = compact_response(network, neighbourhoods, inputs)
         # The lips are few points, and where everyone looks first.
-        weights = (1 + inputs.lip_freedom).to(predicted.device)
+        weights = (1 + 4 * inputs.lip_freedom).to(predicted.device)
         return response_loss(predicted, target.to(predicted.device), weights / weights.mean())
 
     train(network, loss_of_step, settings, checkpoint, report)

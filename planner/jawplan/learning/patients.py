@@ -79,7 +79,7 @@ def _varied(number: int) -> Anatomy:
     """With heavy cheeks and lips, on a coarser mesh, and with the top of the skull outside the field of view."""
     rng, model = np.random.default_rng([number, 3]), load_head_model()
     head = draw_head(model, rng, Deformity.random(rng), rng.uniform(0.5, 1.1))
-    anatomy = anatomy_of(fattened(head, rng.uniform(3, 13), rng.uniform(0, 4)), fine=False)
+    anatomy = anatomy_of(fattened(head, rng.uniform(3, 13), rng.uniform(0, 10)), fine=False)
     cranium, mandible = (to_solid(bone).simplify(rng.uniform(0, 0.5)) for bone in (anatomy.cranium, anatomy.mandible))
     unseen, seen = cranium.split_by_plane((0, 0, 1), anatomy.landmarks["Or_L"][2] + rng.uniform(0, 60))
     return replace(anatomy, cranium=to_surface(seen), mandible=to_surface(mandible), rebuilt_bone=to_surface(unseen))

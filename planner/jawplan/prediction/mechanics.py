@@ -16,7 +16,7 @@ class Material:
     """The same for every patient. Stiffness is relative to the cheek's, since its own value cancels."""
 
     poisson: float = 0.46
-    periosteum_mm: float = 0.6
+    periosteum_mm: float = 0.3
     """The bond to bone gives like a layer of tissue this thick."""
     mucosa_mm: float = 11.0
     """Likewise the lining that lies on teeth and gums, across its thickness."""

@@ -198,9 +198,7 @@ class Predictor:
     def _with_contact(
         self, plan: Plan, engine: str, response: Response | PaperResponse, warning: str | None
     ) -> LiveFace:
-        return LiveFace(
-            self.patient, response, self.patient.cut_bone(plan), engine, (warning,) if warning else ()
-        )
+        return LiveFace(self.patient, response, self.patient.cut_bone(plan), engine, (warning,) if warning else ())
 
 
 def _kept_for_last_cuts(make: Callable[[Plan], T]) -> Callable[[Plan], T]:

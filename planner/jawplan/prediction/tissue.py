@@ -20,9 +20,9 @@ from jawplan_models.sampling import poisson_subsets
 THICKEST_MM = 34.0
 """Tissue deeper than this under the skin is left out."""
 HOLD_SPACING_MM = 2.2
-FREE_OF_CUT_MM = (2.5, 5.0)
+FREE_OF_CUT_MM = (1.5, 3.5)
 """The surgeon lifts the tissue off the bone beside each cut."""
-LOWER_LIP_RIM_MM = (5.0, 13.0)
+LOWER_LIP_RIM_MM = (5.5, 13.0)
 SUBSETS, SKIN_POINTS = 5, 2304
 
 
@@ -83,12 +83,12 @@ class Tissue:
         )
 
     def muscle(self, points: np.ndarray) -> np.ndarray:
-        """1 in the rim of the lips and from each corner of the mouth up to the cheekbone; 2 in the chin's pad."""
+        """1 in the rim of the lips and from each corner of the mouth up to the cheekbone; 4 in the chin's pad."""
         share = smoothstep(np.abs(self.lips.height(points)), 12, 6) * smoothstep(
             np.abs(self.lips.across(points)), 1.5, 1.1
         )
-        pad = (self.marks["Gn"] + self.marks["Pog'"]) / 2
-        share = np.maximum(share, 2 * smoothstep(np.linalg.norm((points - pad) * (0.6, 0.8, 1), axis=1), 13, 7))
+        pad = (self.marks["Gn"] + self.marks["Pog'"]) / 2 - (0, 0, 1.5)
+        share = np.maximum(share, 4 * smoothstep(np.linalg.norm((points - pad) * (0.6, 0.8, 1), axis=1), 13, 7))
         for ending, side in (("_L", 1), ("_R", -1)):
             corner = self.marks["Ch" + ending] + (3 * side, 5, 0)
             sling = self.marks["Or" + ending] + (12 * side, 8, -14) - corner

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 RANGES = {
     "poisson": (0.38, 0.49),
-    "periosteum_mm": (0.2, 2.5),
+    "periosteum_mm": (0.1, 2.5),
     "mucosa_mm": (3.0, 30.0),
     "friction": (0.02, 0.5),
     "cartilage": (2.0, 18.0),
