@@ -7,9 +7,9 @@ if TYPE_CHECKING:
     from jawplan.case import Case as Case
     from jawplan.demo import demo_case as demo_case
     from jawplan.errors import JawplanError as JawplanError
-    from jawplan.files.scan import read_scan as read_scan
     from jawplan.importing import import_meshes as import_meshes
     from jawplan.importing import import_scan as import_scan
+    from jawplan.importing import read_scan as read_scan
     from jawplan.movement import Movement as Movement
     from jawplan.plan import Plan as Plan
     from jawplan.prediction.predictor import Predictor as Predictor
@@ -32,7 +32,7 @@ _HOMES = {
     "load": "jawplan.files.case_file:load_case",
     "make_splint": "jawplan.dental.splints:make_splint",
     "propose_plan": "jawplan.proposing:propose_plan",
-    "read_scan": "jawplan.files.scan:read_scan",
+    "read_scan": "jawplan.importing:read_scan",
     "with_arch": "jawplan.dental.arches:with_arch",
     "with_audit": "jawplan.audit:with_audit",
     "with_photo": "jawplan.photo:with_photo",

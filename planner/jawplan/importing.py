@@ -5,22 +5,27 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import SimpleITK as sitk
 
 from jawplan.case import Case
 from jawplan.errors import AnatomyError, FileError, JawplanError
+from jawplan.files import scan
 from jawplan.files.mesh import MeshConvention, read_meshes
-from jawplan.files.scan import read_scan, scan_notes
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import affine
 from jawplan.plan import Plan
 from jawplan.preparation.assembly import Prepared
 from jawplan.preparation.from_meshes import MeshMismatch, prepare_meshes
-from jawplan.preparation.from_scan import prepare_scan
+from jawplan.preparation.from_scan import head_axes, prepare_scan
 from jawplan.preparation.grey_values import volume_of
 from jawplan.progress import Progress, portion, silent
 
 File = Path | str
 LOOK_ALIKE_UNITS = {10.0: 25.4, 25.4: 10.0}
+
+
+def read_scan(path: File, series: str | None = None, progress: Progress = silent) -> sitk.Image:
+    return scan.read_scan(path, series, progress, lambda image: head_axes(volume_of(image)))
 
 
 def import_scan(path: File, series: str | None = None, progress: Progress = silent) -> Case:
@@ -30,7 +35,7 @@ def import_scan(path: File, series: str | None = None, progress: Progress = sile
         prepared = prepare_scan(volume_of(image), portion(progress, 0.1, 1))
     except AnatomyError as error:
         raise FileError(path, error.cause, error.remedy) from None
-    return Case((Plan(prepared.anatomy),), notes=(*scan_notes(image), *prepared.notes), scan=prepared.scan)
+    return Case((Plan(prepared.anatomy),), notes=(*scan.scan_notes(image), *prepared.notes), scan=prepared.scan)
 
 
 def import_meshes(

@@ -10,6 +10,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from jawplan.files.dicom import sources, volume
+from jawplan.files.dicom.frame_order import HeadAxes, in_true_order
 from jawplan.files.dicom.headers import quiet_pydicom
 from jawplan.files.dicom.series import Survey, Volume, survey
 from jawplan.files.refusals import Unusable, reading
@@ -60,8 +61,13 @@ def is_scan(path: Path | str) -> bool:
         return False
 
 
-def read_scan(path: Path | str, series: str | None = None, progress: Progress = silent) -> sitk.Image:
-    """A scalar 3D image in LPS millimetres, its axes the nearest to left, back and up. By default, the best series."""
+def read_scan(
+    path: Path | str, series: str | None = None, progress: Progress = silent, head_axes: HeadAxes | None = None
+) -> sitk.Image:
+    """A scalar 3D image in LPS millimetres, its axes the nearest to left, back and up. By default, the best series.
+
+    `head_axes` settles the order of slices that a file leaves open; `jawplan.read_scan` supplies it.
+    """
     path = Path(path)
     with reading(path, "a scan"), np.errstate(all="ignore"):
         if is_volume_file(path):
@@ -70,7 +76,7 @@ def read_scan(path: Path | str, series: str | None = None, progress: Progress = 
             with _surveyed(path, portion(progress, 0.0, 0.25)) as (source, found):
                 chosen = _choose(found, series)
                 image = volume.read_volume(source, found, chosen, portion(progress, 0.25, 1.0))
-                notes = volume.notes(found, chosen)
+                notes = volume.notes(found, chosen) + in_true_order(image, chosen.slices[0].order, head_axes)
         if sitk.DICOMOrientImageFilter.GetOrientationFromDirectionCosines(image.GetDirection()) != "LPS":
             image = sitk.DICOMOrient(image, "LPS")
     for key in image.GetMetaDataKeys():

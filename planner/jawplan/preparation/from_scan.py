@@ -1,6 +1,6 @@
 """A CT, a CBCT or a label map to anatomy."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from jawplan.geometry.volume import Volume
 from jawplan.head_model.fit import Fit, fit_head
 from jawplan.head_model.locate import locate
 from jawplan.head_model.model import Part, load_head_model
+from jawplan.orientation import frankfort_frame
 from jawplan.preparation.assembly import Prepared, assemble
 from jawplan.preparation.grey_values import AIR, BONE_LEVEL, SOFT_TISSUE, Calibration, is_label_map, resized
 from jawplan.preparation.jaws import JawFinder
@@ -25,7 +26,20 @@ SOFT_TISSUE_LABEL_MM3 = 1.3e6
 LEAST_JAW_SHARE = 0.4
 
 
-def prepare_scan(raw: Volume, progress: Progress = silent) -> Prepared:
+@dataclass(frozen=True, eq=False)
+class FoundHead:
+    fit: Fit
+    scan: Volume
+    """The part round the head, in HU and at the working voxel size."""
+    voxel: float
+    """In mm, before any resampling."""
+    cut_off: Surface
+    """Where the field of view ends in the head."""
+    labels: Volume | None
+    has_skin: bool
+
+
+def find_head(raw: Volume, progress: Progress = silent) -> FoundHead:
     if min(raw.spacing * raw.values.shape) < SMALLEST_HEAD_MM:
         sizes = " x ".join(f"{size:.3g}" for size in (raw.spacing * raw.values.shape)[::-1])
         raise AnatomyError(
@@ -51,7 +65,20 @@ def prepare_scan(raw: Volume, progress: Progress = silent) -> Prepared:
     cut_off = cut_off_by_edge(scan, voxel, model.skin.transformed(place[0]), has_skin)
     fit = fit_head(model, observe_scan(scan, 1.6, has_skin, cut_off), place)
     _check_jaws(fit, scan)
+    return FoundHead(fit, scan, voxel, cut_off, labels, has_skin)
 
+
+def head_axes(raw: Volume) -> np.ndarray | None:
+    """Columns: the head's left, back and up. None if the scan shows no jaws."""
+    try:
+        return frankfort_frame(find_head(raw).fit.head.landmarks)[:3, :3]
+    except AnatomyError:
+        return None
+
+
+def prepare_scan(raw: Volume, progress: Progress = silent) -> Prepared:
+    found = find_head(raw, progress)
+    fit, scan, voxel, labels = found.fit, found.scan, found.voxel, found.labels
     progress(0.45, "Separating the jaws")
     finder = JawFinder(fit.head)
     if labels is None:
@@ -63,7 +90,7 @@ def prepare_scan(raw: Volume, progress: Progress = silent) -> Prepared:
         names[bone] = labels.values[tuple(nearest.astype(int).T)]
         cranium, mandible = finder.separate(scan.holding(scan.values - np.float32(BONE_LEVEL)), names)
     progress(0.65, "Finding the skin")
-    skin = skin_of_scan(scan, fit.head, voxel, cut_off) if has_skin else None
+    skin = skin_of_scan(scan, fit.head, voxel, found.cut_off) if found.has_skin else None
     progress(0.85, "Placing landmarks")
     prepared = assemble(fit, *map(_if_any, (cranium, mandible, skin)))
     if labels is not None:

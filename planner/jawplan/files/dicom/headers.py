@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from enum import Enum
 from typing import IO, Any
 
 import numpy as np
@@ -28,7 +29,17 @@ FUNCTIONAL_GROUPS = {
 }
 """Where an enhanced multi-frame file keeps what a classic file has at its top level."""
 ORIENTATION_TOLERANCE = 0.02
+SAME_LOCATION_MM = 0.1
 ORIGINAL_SERIES = "export the original CT or CBCT series as DICOM"
+
+
+class FrameOrder(Enum):
+    """How surely a file says which way its frames run. The wrong way mirrors the patient."""
+
+    CERTAIN = "certain"
+    IMPLIED = "implied"
+    """By a sign that not every scanner means."""
+    UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +59,7 @@ class Slice:
     orientation: np.ndarray
     """(2, 3): the direction along a row, and down a column."""
     position: np.ndarray
+    order: FrameOrder
     slope: float
     intercept: float
     padding: tuple[int, int] | None
@@ -114,7 +126,12 @@ def _slices(name: str, header: Dataset, series: str) -> list[Slice]:
     slices = []
     for frame in range(count):
         groups = (per_frame[frame] if per_frame else Dataset(), shared)
-        orientation, position, pixel = _geometry(header, groups, frame)
+        orientation, position, pixel = _geometry(header, groups)
+        order = FrameOrder.CERTAIN
+        if count > 1 and "PlanePositionSequence" not in groups[0]:
+            normal = np.cross(*orientation)
+            offset, order = _frame_offset(header, groups, frame, position, normal)
+            position = position + offset * normal
         slope, intercept = (_lookup(header, groups, keyword) for keyword in ("RescaleSlope", "RescaleIntercept"))
         slices.append(
             Slice(
@@ -132,6 +149,7 @@ def _slices(name: str, header: Dataset, series: str) -> list[Slice]:
                 pixel=pixel,
                 orientation=orientation,
                 position=position,
+                order=order,
                 slope=float(_finite(slope or 1)),
                 intercept=float(_finite(intercept or 0)),
                 padding=_padding(header, is_signed),
@@ -141,9 +159,7 @@ def _slices(name: str, header: Dataset, series: str) -> list[Slice]:
     return slices
 
 
-def _geometry(
-    header: Dataset, groups: tuple[Dataset, Dataset], frame: int
-) -> tuple[np.ndarray, np.ndarray, tuple[float, float]]:
+def _geometry(header: Dataset, groups: tuple[Dataset, Dataset]) -> tuple[np.ndarray, np.ndarray, tuple[float, float]]:
     """Nothing here has a default: a guess could mirror or stretch the patient."""
     orientation, position, spacing = (
         _lookup(header, groups, keyword)
@@ -156,19 +172,36 @@ def _geometry(
     orientation, position = _finite(orientation).reshape(2, 3), _finite(position).reshape(3)
     if np.abs(orientation @ orientation.T - np.eye(2)).max() > ORIENTATION_TOLERANCE:
         raise Unusable("records an impossible slice orientation", ORIGINAL_SERIES)
-    if frame and "PlanePositionSequence" not in groups[0]:
-        position = position + _frame_offset(header, groups, frame) * np.cross(*orientation)
     between_rows, between_columns = _finite(spacing).tolist()
     return orientation, position, (between_columns, between_rows)
 
 
-def _frame_offset(header: Dataset, groups: tuple[Dataset, Dataset], frame: int) -> float:
-    """For a multi-frame file that gives only its first frame's position."""
+def _frame_offset(
+    header: Dataset, groups: tuple[Dataset, Dataset], frame: int, first: np.ndarray, normal: np.ndarray
+) -> tuple[float, FrameOrder]:
+    """Millimetres along the normal, for a multi-frame file that gives only its `first` frame's position."""
     if offsets := header.get("GridFrameOffsetVector"):
-        return float(_finite(offsets[frame] - offsets[0]))
-    if step := _lookup(header, groups, "SpacingBetweenSlices") or _lookup(header, groups, "SliceThickness"):
-        return frame * float(_finite(step))
+        return float(_finite(offsets[frame] - offsets[0])), FrameOrder.CERTAIN
+    if locations := header.get("SliceLocationVector"):
+        sign, order = _sense_of_locations(float(locations[0]), first, normal)
+        return sign * float(_finite(locations[frame] - locations[0])), order
+    if step := _lookup(header, groups, "SpacingBetweenSlices"):
+        return frame * float(_finite(step)), FrameOrder.IMPLIED
+    if step := _lookup(header, groups, "SliceThickness"):
+        return frame * float(_finite(step)), FrameOrder.UNKNOWN
     raise Unusable("does not record the spacing of its slices, so its scale is unknown", ORIGINAL_SERIES)
+
+
+def _sense_of_locations(location: float, position: np.ndarray, normal: np.ndarray) -> tuple[float, FrameOrder]:
+    """1 if locations grow along the normal, else -1. DICOM leaves it open, but the first frame has both numbers."""
+    axis = np.abs(normal).argmax()
+    sign = float(np.sign(normal[axis]))
+    coordinates = np.array([position[axis], sign * position @ normal])
+    agrees = np.abs(coordinates - location).min() < SAME_LOCATION_MM
+    opposes = np.abs(coordinates + location).min() < SAME_LOCATION_MM
+    if agrees == opposes:
+        return sign, FrameOrder.IMPLIED
+    return sign if agrees else -sign, FrameOrder.CERTAIN
 
 
 def _lookup(header: Dataset, groups: tuple[Dataset, Dataset], keyword: str) -> Any:

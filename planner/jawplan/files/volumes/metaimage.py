@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from jawplan.files.volumes.layout import Layout, detached, no_spacing, not_one_volume
+from jawplan.files.volumes.layout import Layout, detached, no_orientation, no_spacing, not_one_volume
 
 TYPES = {
     "MET_CHAR": "i1",
@@ -26,8 +26,9 @@ def read_layout(path: Path) -> Layout:
     fields: dict[str, str] = {}
     with path.open("rb") as file:
         while "ElementDataFile" not in fields:
-            name, value = file.readline().decode(errors="replace").split("=", 1)
-            fields[name.strip()] = value.strip()
+            if not (line := file.readline().decode(errors="replace")).isspace():
+                name, value = line.split("=", 1)
+                fields[name.strip()] = value.strip()
         header_length = file.tell()
 
     def vector(*synonyms: str, default: np.ndarray) -> np.ndarray:
@@ -41,7 +42,9 @@ def read_layout(path: Path) -> Layout:
         raise not_one_volume()
     if not (spacing := vector("ElementSpacing", "ElementSize", default=np.empty(0))).size:
         raise no_spacing()
-    axes = vector("TransformMatrix", "Rotation", "Orientation", default=np.eye(len(size))).reshape(len(size), -1).T
+    if not (directions := vector("TransformMatrix", "Rotation", "Orientation", default=np.empty(0))).size:
+        raise no_orientation()
+    axes = directions.reshape(len(size), -1).T
     origin = vector("Offset", "Origin", "Position", default=np.zeros(3))
     is_local = fields["ElementDataFile"].upper() == "LOCAL"
     order = ">" if is_true("BinaryDataByteOrderMSB", "ElementByteOrderMSB") else "<"
