@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QApplication
 
 import jawplan
 from jawplan.proposing import pin_at
-from jawplan_app.display import Skin, Step
-from jawplan_app.launch import shown_window
-from jawplan_app.viewport import exhibits
+from jawplan_app.state import result_views
+from jawplan_app.state.display import Skin, Step
+from jawplan_app.window.launch import shown_window
 
 FOLDER = Path(__file__).parent / "pictures"
 
@@ -48,16 +48,16 @@ photograph(
     "splint",
     Step.EXPORT,
     "Three-quarter",
-    exhibit=exhibits.of_splint(jawplan.make_splint(workspace.plan, "maxilla_first")),
+    result_view=result_views.of_splint(jawplan.make_splint(workspace.plan, "maxilla_first")),
 )
 photograph(
     "estimate",
     Step.PATIENT,
     "Three-quarter",
-    exhibit=exhibits.of_estimate(jawplan.estimate(workspace.case, "bone"), workspace.case.anatomy),
+    result_view=result_views.of_estimate(jawplan.estimate(workspace.case, "bone"), workspace.case.anatomy),
 )
-pins = (pin_at(workspace.plan, "Pog'", workspace.forecast.face.landmarks["Pog'"] + (0, -4, 0)),)
-proposal = jawplan.propose_plan(workspace.plan, workspace.forecast.live, pins)
+pins = (pin_at(workspace.plan, "Pog'", workspace.derived.face.landmarks["Pog'"] + (0, -4, 0)),)
+proposal = jawplan.propose_plan(workspace.plan, workspace.derived.live, pins)
 workspace.edit(lambda case: case.with_new_plan(proposal, "Proposal"))
 photograph("wish", Step.FACE, "Right", tab=1, pins=pins, skin=Skin.COMPARE)
 workspace.saved = workspace.case

@@ -74,3 +74,10 @@ def segment_misses(case):
         turn = Rotation.from_matrix(found[:3, :3] @ true[:3, :3].T).magnitude()
         misses[name] = np.linalg.norm(transform_points(found - true, case.plan.pivot(name))), np.degrees(turn)
     return misses
+
+
+def assert_same_place(first, second, segments=None):
+    """No point of the head differs by a micrometre between two plans."""
+    corners = first.anatomy.envelope.vertices[::500]
+    for name in segments or first.segments:
+        assert np.abs(transform_points(first.matrices[name] - second.matrices[name], corners)).max() < 1e-3, name

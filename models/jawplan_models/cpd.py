@@ -187,11 +187,19 @@ def fit_template(
     neighbours: how many template points each target point considers. So that they span the first, wide search,
         large clouds are fitted thinned first.
     iterations: the steps on the thinnest clouds; each four times denser pair gets a quarter as many.
+    initial_sigma_mm: about how far apart the two start.
     blur: the least sigma, in template spacings. At 0, as published, the template slides along the surface to pair
         its points off with the target's.
     evenness: the part of each template point's mixture weight that is not learned. At 1, as published, the template
         crowds to wherever the target is densest.
+    device: where to compute; by default the CPU.
     checkpoint: called with the fraction done.
+
+    Example:
+        >>> template = jawplan.demo_case().anatomy.envelope.vertices[::20]
+        >>> warp = jawplan.fit_template(template, template + (3, 0, 0))
+        >>> round(float((warp(template) - template)[:, 0].mean()))  # mm
+        3
     """
     template = _checked_points(template_points, "template points")
     target = _checked_points(target_points, "target points", template.shape[1])

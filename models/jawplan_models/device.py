@@ -36,6 +36,10 @@ class Outcome(Generic[Result]):
     device: torch.device
     warning: str | None = None
 
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return (self.warning,) if self.warning else ()
+
 
 def run_with_fallback(work: Callable[[torch.device], Result], device: torch.device | None = None) -> Outcome[Result]:
     """Call `work(device)`, by default on the best device, and again on the CPU if the GPU is full or fails.

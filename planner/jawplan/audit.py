@@ -10,23 +10,24 @@ import numpy as np
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
-from jawplan.anatomy import Anatomy
-from jawplan.case import Case
+from jawplan.case.case import Case
+from jawplan.case.case_file import is_case, load
+from jawplan.case.records import Audit
 from jawplan.errors import FileError, PlanError
-from jawplan.files.case_file import is_case, load_case
 from jawplan.files.mesh import is_mesh
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.registration import register
 from jawplan.geometry.samples import Samples, outer_samples, scatter
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import affine, transform_points
-from jawplan.movement import Movement
+from jawplan.head.anatomy import Anatomy
+from jawplan.head.movement import Movement
 from jawplan.osteotomy.cuts import title_of
 from jawplan.osteotomy.joints import joints_of
-from jawplan.plan import Plan
+from jawplan.osteotomy.plan import Plan
+from jawplan.prediction import EngineName
 from jawplan.prediction.face import PredictedFace
 from jawplan.progress import Progress, portion, silent
-from jawplan.records import Audit
 from jawplan_models.procrustes import procrustes
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ SEARCH_MM = 4.0
 
 
 @dataclass(frozen=True)
-class Finding:
+class SegmentOutcome:
     """One segment's whole movement about its pivot, and how far that is from the plan."""
 
     segment: str
@@ -50,16 +51,32 @@ class Finding:
     millimetres: float
     degrees: float
     residual: float
+    out_of_date: bool
+    """The plan has changed since the audit."""
 
     @property
     def verdict(self) -> str:
+        if self.out_of_date:
+            return "out of date"
         if self.residual > WORST_SEGMENT_MM:
             return "not found surely"
         return "within" if self.millimetres <= LIMIT_MM and self.degrees <= LIMIT_DEGREES else "OUTSIDE"
 
 
 def with_audit(case: Case, later: Path | str | Case, progress: Progress = silent) -> Case:
-    """`later` is the CT after surgery, a mesh of its skull, or a case made from either. It may be in any pose."""
+    """The case with a record of what each segment really did, beside its current plan.
+
+    Args:
+        case: the patient, with the plan that was operated.
+        later: the CT after surgery, a mesh of its skull, or a case made from either. It may be in any pose.
+        progress: called with the fraction done and the activity.
+
+    Example:
+        >>> from jawplan.audit import findings
+        >>> case = jawplan.with_audit(jawplan.demo_case(), "after.jawplan")
+        >>> [row.verdict for row in findings(case) if row.segment == "maxilla"]  # within 2 mm and 4 degrees
+        ['within']
+    """
     plan = case.plan
     if not plan.cuts:
         raise PlanError("This plan has no cuts to look for; choose the plan that was operated.")
@@ -69,7 +86,7 @@ def with_audit(case: Case, later: Path | str | Case, progress: Progress = silent
     after = (later if isinstance(later, Case) else _opened(Path(later), portion(progress, 0, 0.8))).anatomy
     if after.estimated & {"cranium", "mandible"}:
         raise FileError(name, "does not show both skull and mandible", "open the whole scan after surgery")
-    bone = Locator(Surface.joined([after.cranium, after.mandible]))
+    bone = SurfaceQueries(Surface.joined([after.cranium, after.mandible]))
     progress(0.8, "Registering on the skull")
     start = procrustes(_unoperated(plan.anatomy), _unoperated(after), scale=False)
     skull = _untouched(plan, "cranium")
@@ -96,44 +113,57 @@ def audited_plans(case: Case) -> tuple[Plan, Plan]:
     """As planned and as achieved."""
     if case.audit is None:
         raise PlanError("This case has no scan after surgery; audit it first.")
-    plans = []
-    for name, matrices in ((case.audit.plan_name, case.audit.planned), ("As operated", case.audit.achieved)):
-        plan = Plan(case.anatomy, case.audit.cuts, name=name)
-        for segment in (segment for segment in plan.parents if segment in matrices):
-            plan = plan.placed(segment, matrices[segment])
-        plans.append(plan)
-    return plans[0], plans[1]
+    uncut = Plan(case.anatomy, case.audit.cuts, rami_follow=False)
+    planned = replace(uncut.at_matrices(case.audit.planned), name=case.audit.plan_name)
+    return planned, replace(uncut.at_matrices(case.audit.achieved), name="As operated")
 
 
-def audited_faces(case: Case, predictor: Predictor, engine: str | None = None) -> dict[str, PredictedFace]:
+def audited_plan(case: Case) -> Plan | None:
+    """The case's plan that the audit was made against; None if that has since been changed or removed."""
+    audit = case.audit
+    return next((plan for plan in (case.plan, *case.plans) if audit is not None and audit.is_of(plan)), None)
+
+
+def audit_heading(case: Case) -> str:
+    """What the audit's figures are against."""
+    assert case.audit is not None
+    plan = audited_plan(case)
+    if plan is None:
+        return f"Out of date: {case.audit.plan_name} has changed since this audit. Audit it again"
+    return f"Each segment against {plan.name}" + ("" if plan is case.plan else f", not against {case.plan.name}")
+
+
+def audited_faces(case: Case, predictor: Predictor, engine: EngineName | None = None) -> dict[str, PredictedFace]:
     """Predicted from the plan, and from what was really done."""
     plans = zip(("As planned", "As operated"), audited_plans(case), strict=True)
     return {name: predictor.prepare(plan, engine).predict(plan) for name, plan in plans}
 
 
-def findings(case: Case) -> list[Finding]:
+def findings(case: Case) -> list[SegmentOutcome]:
     plans, frame, rows = audited_plans(case), case.anatomy.head_frame, []
     assert case.audit is not None
     for segment in (name for name in plans[0].parents if name in plans[0].segments):
         pivot, (planned, achieved) = plans[0].pivot(segment), (plan.matrices[segment] for plan in plans)
         rows.append(
-            Finding(
+            SegmentOutcome(
                 segment,
                 Movement.from_matrix(planned, frame, pivot),
                 Movement.from_matrix(achieved, frame, pivot),
                 float(np.linalg.norm(transform_points(achieved - planned, pivot))),
                 float(np.degrees(Rotation.from_matrix(achieved[:3, :3] @ planned[:3, :3].T).magnitude())),
                 case.audit.residuals[segment],
+                audited_plan(case) is None,
             )
         )
     return rows
 
 
 def _opened(path: Path, progress: Progress) -> Case:
-    from jawplan.importing import import_meshes, import_scan
+    # Importing needs torch, which the window loads later than this module.
+    from jawplan.importing.patient import import_meshes, import_scan
 
     if is_case(path):
-        return load_case(path)
+        return load(path)
     return import_meshes(skull=path, progress=progress) if is_mesh(path) else import_scan(path, progress=progress)
 
 
@@ -145,13 +175,17 @@ def _untouched(plan: Plan, segment: str) -> Samples:
     """The segment's outside, away from the saw."""
     piece = plan.pieces[segment]
     samples = outer_samples(piece, 0.7, 3 * MOST_SAMPLES)
-    sawn = [scatter(joint.surface, 0.6).points for joint in joints_of(plan) if segment in (joint.segment, joint.other)]
+    sawn = [
+        scatter(interface.surface, 0.6).points
+        for interface in joints_of(plan)
+        if segment in (interface.segment, interface.other)
+    ]
     if sawn:
         samples = samples[cKDTree(np.concatenate(sawn)).query(samples.points)[0] > CLEAR_OF_CUT_MM]
     return samples[:MOST_SAMPLES]
 
 
-def _search(samples: Samples, bone: Locator, starts: list[np.ndarray]) -> tuple[np.ndarray, float]:
+def _search(samples: Samples, bone: SurfaceQueries, starts: list[np.ndarray]) -> tuple[np.ndarray, float]:
     """Teeth repeat and bone is smooth, so several starts are tried."""
     starts = [*starts, *(affine(np.eye(3), SEARCH_MM * way) @ starts[-1] for way in np.r_[np.eye(3), -np.eye(3)])]
     tries = [register(samples[:TRIAL_SAMPLES], bone, start, (4, 0.5), 20) for start in starts]

@@ -4,7 +4,15 @@ from pathlib import Path
 
 
 class JawplanError(Exception):
-    """A problem whose message can be shown as it stands."""
+    """A problem whose message can be shown as it stands: the cause, then the remedy.
+
+    Example:
+        >>> try:
+        ...     jawplan.load("absent.jawplan")
+        ... except jawplan.JawplanError as error:
+        ...     print(error)
+        absent.jawplan does not exist; check its name and that its drive is connected.
+    """
 
 
 class FileError(JawplanError):
@@ -24,3 +32,18 @@ class AnatomyError(JawplanError):
 
 class PlanError(JawplanError):
     """A cut or movement that can't be made."""
+
+
+class CutError(PlanError):
+    """The cut that frees `segment` can't be made in this bone."""
+
+    def __init__(self, message: str, segment: str) -> None:
+        super().__init__(message)
+        self.segment = segment
+
+
+class OutOfDateError(PlanError):
+    """A result was used with another plan than the one that it was made from."""
+
+    def __init__(self, result: str, remedy: str) -> None:
+        super().__init__(f"{result} was made for another plan, or before this one changed; {remedy}.")

@@ -11,17 +11,17 @@ from numpy.typing import ArrayLike
 from scipy.optimize import lsq_linear
 
 from jawplan.errors import PlanError
-from jawplan.geometry.queries import Spots
+from jawplan.geometry.queries import SurfacePoints
 from jawplan.geometry.surface import Surface
-from jawplan.landmarks import describe, on_skin
+from jawplan.head.landmarks import describe, on_skin
+from jawplan.head.movement import LARGEST_SHIFT_MM, LARGEST_TURN_DEGREES, Movement
 from jawplan.measuring.cephalometry import MEASURES, measure
-from jawplan.measuring.rulers import skin_spot
-from jawplan.movement import LARGEST_SHIFT_MM, LARGEST_TURN_DEGREES, Movement
+from jawplan.measuring.rulers import skin_tie
 from jawplan.osteotomy.cuts import title_of
-from jawplan.plan import RAMI, TOOTH_BEARING, Plan
+from jawplan.osteotomy.plan import Plan
 
 if TYPE_CHECKING:
-    from jawplan.prediction.predictor import LiveFace
+    from jawplan.prediction.live_face import LiveFace
 
 TOLERANCE_MM = 0.5
 """A point of the face within this of its place has reached it."""
@@ -72,27 +72,39 @@ def propose_plan(
     limits: Limits | None = None,
     keep_bite: bool = True,
 ) -> Plan:
-    """A plan with the same cuts, whose `notes` say what it could not reach. `live` is `Predictor.prepare(plan)`.
+    """The smallest movements, with the same cuts, that give what is asked. Its `notes` say what was not reached.
 
-    `face` is a whole wished face with the vertices of the present one. `norms` asks for the cephalometric norms and
-    for symmetry. With `keep_bite`, the jaws stay to each other as `plan` has them.
+    Args:
+        plan: its cuts and its bite are the start.
+        live: `Predictor.prepare(plan)`.
+        pins: points of the face and where each should be, in mm; see `pin_at`.
+        face: a whole wished face, with the vertices of the present one.
+        norms: asks for the cephalometric norms and for symmetry.
+        limits: the most that each segment may move, in mm and degrees.
+        keep_bite: the jaws stay to each other as `plan` has them.
+
+    Example:
+        >>> from jawplan.proposing import pin_at
+        >>> case = jawplan.demo_case()
+        >>> plan = case.plan.cut("chin")
+        >>> pin = pin_at(plan, "Pog'", case.anatomy.landmarks["Pog'"] + (0, -3, 0))
+        >>> jawplan.propose_plan(plan, jawplan.Predictor(case).prepare(plan), [pin]).movement("chin").forward > 2
+        True
     """
+    live.check_plan(plan)
     wishes, limits = _Wishes(plan, live, pins, face, norms), limits or Limits()
     keep_bite |= plan.bite_locked
-    free = [
-        name
-        for name in plan.parents
-        if name not in RAMI and (name not in TOOTH_BEARING if keep_bite else name != "jaws")
-    ]
+    free = [name for name in plan.parents if name not in plan.layout.rami]
+    free = [name for name in free if (not plan.layout.carries_teeth(name) if keep_bite else name != "jaws")]
     if not free:
         raise PlanError("With the bite kept, these cuts leave nothing to move; add a Le Fort I or a genioplasty.")
     if not keep_bite and "jaws" in plan.parents:
-        flat = plan.move("jaws")
-        plan = flat.placed("maxilla", plan.matrices["maxilla"]).placed("mandible", plan.matrices["mandible"])
+        plan = plan.at_matrices(plan.matrices | {"jaws": np.eye(4)})
 
     def plan_at(values: np.ndarray) -> Plan:
-        movements = {name: Movement(*row) for name, row in zip(free, values.reshape(-1, 6), strict=True)}
-        return replace(plan, movements={name: move for name, move in {**plan.movements, **movements}.items() if move})
+        return plan.with_movements(
+            {name: Movement(*row) for name, row in zip(free, values.reshape(-1, 6), strict=True)}
+        )
 
     low, high = np.concatenate([_bounds(plan, name, limits) for name in free], axis=1)
     values = np.clip(np.concatenate([astuple(plan.movement(name)) for name in free]), low, high)
@@ -117,10 +129,13 @@ def propose_plan(
 
 def _bounds(plan: Plan, name: str, limits: Limits) -> np.ndarray:
     """(2, 6). Both jaws as one may go only as far as leaves each of them, with its own movement, within the limits."""
-    most = np.array([limits.jaw_mm if name in ("jaws", *TOOTH_BEARING) else limits.chin_mm] * 3 + [limits.degrees] * 3)
+    most = np.array(
+        [limits.jaw_mm if name == "jaws" or plan.layout.carries_teeth(name) else limits.chin_mm] * 3
+        + [limits.degrees] * 3
+    )
     if name != "jaws":
         return np.array([-most, most])
-    own = np.array([astuple(plan.movement(jaw)) for jaw in ("maxilla", "mandible")])
+    own = np.array([astuple(plan.movement(jaw)) for jaw in (*plan.layout.upper_jaw, *plan.layout.lower_jaw)])
     low, high = (-most - own).max(axis=0), (most - own).min(axis=0)
     if np.any(low > high):
         raise PlanError("The bite alone needs more movement than these limits allow; widen them.")
@@ -138,20 +153,22 @@ class _Wishes:
         if face is not None and face.vertices.shape != before.vertices.shape:
             raise PlanError("The wished face must have the present one's vertices; start from face_before.ply.")
         self._live, self._pins, self._face, self._norms = live, pins, face, norms
-        spots = [patient.landmark_spots, *(skin_spot(before, pin.point) for pin in pins)]
+        located = [patient.landmark_ties, *(skin_tie(before, pin.point) for pin in pins)]
         goals = [np.subtract(pin.target, pin.point)[None] for pin in pins]
         weights = [1 / TOLERANCE_MM] * len(pins)
         if face is not None:
-            probes = patient.carrier.movable[:: max(1, len(patient.carrier.movable) // FACE_PROBES)]
-            spots.append(Spots(probes[:, None].repeat(3, axis=1), np.full((len(probes), 3), 1 / 3)))
+            probes = patient.interpolator.movable[:: max(1, len(patient.interpolator.movable) // FACE_PROBES)]
+            located.append(SurfacePoints(probes[:, None].repeat(3, axis=1), np.full((len(probes), 3), 1 / 3)))
             goals.append(face.vertices[probes] - before.vertices[probes])
             weights += [1 / TOLERANCE_MM] * len(probes)
-        self._spots = Spots(*(np.concatenate([getattr(s, part) for s in spots]) for part in ("corners", "weights")))
+        self._located = SurfacePoints(
+            *(np.concatenate([getattr(s, part) for s in located]) for part in ("corners", "weights"))
+        )
         self._goals, self._weights = np.concatenate([np.empty((0, 3)), *goals]), np.array(weights)[:, None]
-        self._linear, self._rest = live.linear_at(self._spots), self._spots.of(before.vertices)
+        self._linear, self._rest = live.linear_at(self._located), self._located.of(before.vertices)
 
     def _moves(self, plan: Plan) -> np.ndarray:
-        return self._spots.of(self._live.predict(plan).vertices) - self._rest
+        return self._located.of(self._live.predict(plan).vertices) - self._rest
 
     def _measures(self, plan: Plan, bone: Mapping[str, np.ndarray], moves: np.ndarray) -> dict[str, float]:
         patient = self._live.patient
@@ -170,7 +187,7 @@ class _Wishes:
                 rows.append([(values[name] - kind.aim[0]) / kind.aim[1] for name, kind in MEASURES.items() if kind.aim])
             rows += [(bone[name] - marks[name]) / SURGERY_MM / np.sqrt(2) for name in COSTED]
             # A chin or fragment that is turned, or set against its parent, is surgery that no landmark shows.
-            own = (near.movement(name) for name in near.parents if name not in (*RAMI, "jaws", "maxilla", "mandible"))
+            own = (near.movement(name) for name, parent in near.parents.items() if parent not in ("cranium", "jaws"))
             rows += [np.array(list(vars(movement).values())) * (1, 1, 1, 2, 2, 2) / SURGERY_MM for movement in own]
             return np.concatenate(rows)
 

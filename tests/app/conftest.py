@@ -3,9 +3,9 @@ import threading
 import pytest
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
-from jawplan_app import saving
-from jawplan_app.launch import style
-from jawplan_app.window import Window
+from jawplan_app.window import saving
+from jawplan_app.window.launch import style
+from jawplan_app.window.main_window import Window
 from tests.app.surgeon import Surgeon
 
 

@@ -15,10 +15,10 @@ from pypdf import PdfReader
 import jawplan
 from jawplan.completion.skin_model import read_statismo
 from jawplan.errors import JawplanError
-from jawplan.evaluation.completion import hide_band
 from jawplan.files.mesh import write_mesh
 from jawplan.geometry.transforms import transform_points
 from jawplan.prediction import DISCLAIMER
+from jawplan.research.evaluation.completion import hide_band
 from jawplan_app.command_line import main
 from jawplan_app.commands.words import parse_move
 from tests.planner.files.phantom import Acquisition, save
@@ -173,7 +173,7 @@ def test_unclear_moves_are_refused(text):
     ("module", "later"), [("launch", {"torch", "vtkmodules", "open3d", "scipy"}), ("workbench", {"torch"})]
 )
 def test_each_stage_of_the_start_leaves_the_heavy_libraries_for_later(module, later):
-    code = f"import sys, jawplan_app.command_line, jawplan_app.{module}\nprint(*{later} & set(sys.modules))"
+    code = f"import sys, jawplan_app.command_line, jawplan_app.window.{module}\nprint(*{later} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.strip() == ""
 
 
@@ -182,7 +182,7 @@ import sys
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QGuiApplication
 from jawplan_app.command_line import main
-from jawplan_app.window import Window
+from jawplan_app.window.main_window import Window
 
 def show(window):
     Window.showNormal(window)

@@ -1,13 +1,13 @@
+import time
 from threading import Event
 
 import pytest
-from PySide6.QtCore import QObject
 
-from jawplan_app.jobs import Jobs
+from jawplan_app.state.jobs import Jobs
 
 
-def test_background_work_pauses_during_a_drag_and_other_work_goes_on(qtbot):
-    jobs, results, begun, grabbed = Jobs(owner := QObject()), [], Event(), Event()
+def test_background_work_pauses_during_a_drag_and_other_work_goes_on():
+    jobs, results, begun, grabbed = Jobs(pytest.fail, lambda: None), [], Event(), Event()
 
     def check(progress):
         begun.set()
@@ -22,10 +22,11 @@ def test_background_work_pauses_during_a_drag_and_other_work_goes_on(qtbot):
     try:
         jobs.start("face", lambda _: "face", results.append, pytest.fail)
         jobs.drain("face")
-        qtbot.wait(200)
+        time.sleep(0.2)
+        jobs.deliver()
         assert results == ["face"]
     finally:
         jobs.dragging = False
     jobs.drain("check")
-    assert results == ["face", "check"] and jobs.parent() is owner
+    assert results == ["face", "check"]
     jobs.close()

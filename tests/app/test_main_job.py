@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QDialogButtonBox, QPushButton
 
 from jawplan.files.mesh import read_mesh, write_mesh
 from jawplan.geometry.transforms import transform_points
-from jawplan.movement import Movement
-from jawplan_app.dialogs.meshes import MeshesDialog
-from jawplan_app.display import Step
+from jawplan.head.movement import Movement
+from jawplan_app.state.display import Step
+from jawplan_app.window.dialogs.meshes import MeshesDialog
 from tests.app.surgeon import CONTROL
 from tests.shapes import assert_same_case, gaps, random_pose
 
@@ -56,7 +56,7 @@ def do_the_job(surgeon, answers, folder):
     for box in surgeon.panel.operations.values():
         surgeon.click(box)
     surgeon.wait()
-    pieces = {name: drawing.surface for name, drawing in workspace.forecast.pieces.items()}
+    pieces = {name: drawing.surface for name, drawing in workspace.derived.pieces.items()}
     assert len(pieces) == 6 and all(piece.is_closed for piece in pieces.values())
     assert sum(piece.volume for piece in pieces.values()) == pytest.approx(
         anatomy.cranium.volume + anatomy.mandible.volume, rel=1e-5
@@ -66,7 +66,7 @@ def do_the_job(surgeon, answers, folder):
     np.testing.assert_array_equal(surgeon.view.scene.face.vertices, anatomy.face.vertices)
     surgeon.look_from("Right")
     surgeon.click(surgeon.view, surgeon.pixel_of(anatomy.landmarks["B"] - 7 * forward))
-    assert workspace.display.segment == "mandible" and workspace.forecast.face.engine == "network"
+    assert workspace.display.segment == "mandible" and workspace.derived.face.engine == "network"
     followed = []
     surgeon.drag_handle("forward", 6, lambda: followed.append(chin_on_screen()))
     dragged = workspace.plan.movement("mandible").forward
@@ -85,20 +85,20 @@ def do_the_job(surgeon, answers, folder):
     surgeon.type_into(surgeon.panel.movement.fields["forward"], "4,9")
     surgeon.view.setFocus()
     surgeon.key(Qt.Key.Key_Right)
-    assert workspace.plan.movements == {"mandible": Movement(forward=5.0)}
+    assert workspace.plan.moved == workspace.plan.cut(*workspace.plan.operations).move("mandible", forward=5.0).moved
     assert chin_on_screen() == pytest.approx(5, abs=0.5)
 
     surgeon.go_to(Step.CUT)
     surgeon.click(surgeon.view, surgeon.pixel_of(anatomy.landmarks["Gn"] - 4 * forward + 2 * anatomy.head_frame[:3, 2]))
     surgeon.drag_handle("slide", -2)
     surgeon.wait()
-    assert workspace.forecast.pieces["chin"].surface.volume > 1.05 * pieces["chin"].volume
-    assert workspace.plan.movements == {"mandible": Movement(forward=5.0)}
+    assert workspace.derived.pieces["chin"].surface.volume > 1.05 * pieces["chin"].volume
+    assert workspace.plan.moved == workspace.plan.cut(*workspace.plan.operations).move("mandible", forward=5.0).moved
 
     answers.path = folder / "patient.jawplan"
     surgeon.key(Qt.Key.Key_S, CONTROL)
     surgeon.wait()
-    saved, face = workspace.case, workspace.forecast.face
+    saved, face = workspace.case, workspace.derived.face
     assert not workspace.is_unsaved
     surgeon.key(Qt.Key.Key_O, CONTROL)
     surgeon.wait()

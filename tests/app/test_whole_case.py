@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QInputDialog
 from jawplan.files.mesh import read_mesh, write_mesh
 from jawplan.geometry.transforms import transform_points
 from jawplan.prediction import DISCLAIMER
-from jawplan_app.display import Skin, Step, Tool
+from jawplan_app.state.display import Skin, Step, Tool
 from tests.app.surgeon import LEFT, PLAIN
 from tests.shapes import random_pose
 
@@ -23,7 +23,7 @@ def in_head(case, point):
 def test_a_two_jaw_case_from_the_cuts_to_the_report(surgeon, answers, demo, tmp_path):
     workspace, marks = surgeon.workspace, demo.anatomy.landmarks
     workspace.open(demo.with_plan(demo.plan.cut()))
-    aids = surgeon.window.workbench.aids
+    view_options = surgeon.window.workbench.view_options
     surgeon.go_to(Step.CUT)
     for box in surgeon.panel.operations.values():
         surgeon.click(box)
@@ -60,11 +60,11 @@ def test_a_two_jaw_case_from_the_cuts_to_the_report(surgeon, answers, demo, tmp_
     surgeon.click(surgeon.view, surgeon.pixel_of(workspace.plan.planned_landmarks()["Me"] + (0, 3, 5)))
     assert isinstance(workspace.plan.pivots["chin"], tuple) and workspace.plan.movement("mandible") == bite
     np.testing.assert_allclose(workspace.plan.matrices["chin"], placed, atol=1e-6)
-    surgeon.click(aids.tools[Tool.DISTANCE])
+    surgeon.click(view_options.tools[Tool.DISTANCE])
     for name in ("N", "Pog"):
         surgeon.click(surgeon.view, surgeon.pixel_of(workspace.plan.planned_landmarks()[name] + (0, 3, 0)))
     for name in ("lines", "gaps", "mirror"):
-        surgeon.click(aids.overlays[name])
+        surgeon.click(view_options.overlays[name])
     surgeon.settle()
     words = [trace.words for trace in surgeon.view.overlay.notes.traces]
     assert len(words) > 19 and any(word.endswith("overlap") for word in words)
@@ -100,7 +100,7 @@ def test_a_two_jaw_case_from_the_cuts_to_the_report(surgeon, answers, demo, tmp_
 def test_the_profile_is_dragged_a_plan_is_proposed_and_the_two_are_compared(
     on_demo, answers, demo, tmp_path, monkeypatch
 ):
-    surgeon, workspace, first = on_demo, on_demo.workspace, on_demo.workspace.forecast.face
+    surgeon, workspace, first = on_demo, on_demo.workspace, on_demo.workspace.derived.face
     surgeon.go_to(Step.FACE)
     panel, window = surgeon.panel, surgeon.window.windowHandle()
     panel.tabs.setCurrentIndex(1)
@@ -124,7 +124,7 @@ def test_the_profile_is_dragged_a_plan_is_proposed_and_the_two_are_compared(
     surgeon.wait_until(lambda: len(workspace.case.plans) == 2)
     moves = {
         name: in_head(demo, at) - in_head(demo, first.landmarks[name])
-        for name, at in workspace.forecast.face.landmarks.items()
+        for name, at in workspace.derived.face.landmarks.items()
     }
     assert -moves["Pog'"][1] == pytest.approx(4, abs=0.9) and moves["Ls"][1] > 0.8 and workspace.plan.notes
 
@@ -135,8 +135,8 @@ def test_the_profile_is_dragged_a_plan_is_proposed_and_the_two_are_compared(
     surgeon.settle()
     assert panel.comparison.headings == ("Measure", "Before", "Plan 1", "More chin")
     np.testing.assert_array_equal(surgeon.view.scene.other.vertices, first.vertices)
-    surgeon.window.workbench.aids.share.setValue(50)
-    halfway = (workspace.forecast.face.vertices + first.before.vertices) / 2
+    surgeon.window.workbench.view_options.share.setValue(50)
+    halfway = (workspace.derived.face.vertices + first.before.vertices) / 2
     np.testing.assert_allclose(surgeon.view.scene.face.vertices, halfway, atol=1e-9)
 
     surgeon.go_to(Step.EXPORT)

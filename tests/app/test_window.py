@@ -10,17 +10,17 @@ from PySide6.QtGui import QDropEvent, QGuiApplication, QImage
 from PySide6.QtWidgets import QMessageBox
 
 import jawplan
-from jawplan.colours import SEGMENTS
-from jawplan.evaluation.completion import hide_band
 from jawplan.files.mesh import write_mesh
 from jawplan.geometry.transforms import transform_points
-from jawplan.movement import Movement
-from jawplan.orientation import turn_of_frame
-from jawplan_app import saving
-from jawplan_app.dialogs.completion import CompletionDialog
-from jawplan_app.dialogs.series import SeriesDialog
-from jawplan_app.display import Skin, Step
-from jawplan_app.slice_strip import CUT, WIDTH_MM
+from jawplan.head.colours import SEGMENTS
+from jawplan.head.movement import Movement
+from jawplan.head.orientation import turn_of_frame
+from jawplan.research.evaluation.completion import hide_band
+from jawplan_app.state.display import Skin, Step
+from jawplan_app.window import saving
+from jawplan_app.window.dialogs.completion import CompletionDialog
+from jawplan_app.window.dialogs.series import SeriesDialog
+from jawplan_app.window.slices import CUT, WIDTH_MM
 from jawplan_resources import TRANSLATOR_WEIGHTS
 from tests.app.surgeon import CONTROL, LEFT, PLAIN
 from tests.planner.files.phantom import Acquisition, save
@@ -33,7 +33,7 @@ def colour_at(surgeon, pixel):
 
 
 def test_the_views_of_the_face_show_what_they_say(on_demo):
-    surgeon, marks = on_demo, on_demo.workspace.forecast.face.landmarks
+    surgeon, marks = on_demo, on_demo.workspace.derived.face.landmarks
     assert surgeon.window.minimumSizeHint().width() <= 1366 and surgeon.window.minimumSizeHint().height() <= 700
     surgeon.workspace.show(segment=None)
     surgeon.go_to(Step.FACE)
@@ -54,7 +54,7 @@ def test_the_views_of_the_face_show_what_they_say(on_demo):
     surgeon.settle()
     surgeon.hover(chin)
     value, words = surgeon.view.overlay.notes.pointer[1].split(" ", 1)
-    face = surgeon.workspace.forecast.face
+    face = surgeon.workspace.derived.face
     at_chin = face.deviation[np.linalg.norm(face.vertices - marks["B'"], axis=1).argmin()]
     assert words == "mm in" and float(value) == pytest.approx(-at_chin, abs=0.3)
 
@@ -66,14 +66,14 @@ def test_the_views_of_the_face_show_what_they_say(on_demo):
 
 
 def test_the_mechanics_check_the_network_without_replacing_its_face(on_demo):
-    surgeon, forecast = on_demo, on_demo.workspace.forecast
+    surgeon, derived = on_demo, on_demo.workspace.derived
     surgeon.go_to(Step.FACE)
-    shown = forecast.face
-    surgeon.wait_until(lambda: forecast.engine_difference() is not None)
-    assert forecast.face is shown and "differs by 0." in surgeon.panel.check.text()
+    shown = derived.face
+    surgeon.wait_until(lambda: derived.engine_difference() is not None)
+    assert derived.face is shown and "differs by 0." in surgeon.panel.check.text()
     surgeon.choose(surgeon.panel.engine, "Mechanics (finite elements)")
     surgeon.wait()
-    assert forecast.face.engine == "mechanics" and 0 < np.abs(forecast.face.vertices - shown.vertices).max() < 2
+    assert derived.face.engine == "mechanics" and 0 < np.abs(derived.face.vertices - shown.vertices).max() < 2
 
 
 def test_corrections_to_the_anatomy_are_each_one_step_of_undo(on_demo, demo):
@@ -140,7 +140,7 @@ def test_the_threshold_is_previewed_and_the_slices_show_the_scan_the_cuts_and_th
     surgeon.workspace.edit_plan(lambda plan: plan.cut("chin").move("chin", forward=8))
     surgeon.go_to(Step.MOVE)
     strip = surgeon.window.workbench.slices
-    surgeon.click(surgeon.window.workbench.aids.overlays["slices"])
+    surgeon.click(surgeon.window.workbench.view_options.overlays["slices"])
     surgeon.wait_until(lambda: strip.images)
     picture = pixels_of(strip.images["Sagittal"]).astype(int)
     cut, chin = (np.argwhere(np.abs(picture - colour).max(axis=2) < 20) for colour in (CUT, SEGMENTS["chin"]))
@@ -169,10 +169,10 @@ def test_a_trained_network_is_loaded_and_its_estimate_is_shown_and_saved_as_one(
     surgeon, workspace = on_demo, on_demo.workspace
     answers.path = Path(shutil.copy(TRANSLATOR_WEIGHTS, tmp_path / "ours.safetensors"))
     surgeon.menu("Load a trained network…")
-    surgeon.wait_until(lambda: workspace.forecast.weights["estimator"] == answers.path)
+    surgeon.wait_until(lambda: workspace.derived.weights["estimator"] == answers.path)
     surgeon.go_to(Step.PATIENT)
     surgeon.click(surgeon.panel.estimates.bone)
-    surgeon.wait_until(lambda: workspace.display.exhibit)
+    surgeon.wait_until(lambda: workspace.display.result_view)
     notes = surgeon.view.overlay.notes
     assert "Estimated" in notes.captions[0] and notes.legend.title == "The patient's own bone against it"
     answers.path = tmp_path
@@ -185,7 +185,7 @@ def test_a_cut_dragged_off_the_bone_is_taken_back_with_a_message(on_demo, demo):
     on_demo.workspace.edit_plan(lambda plan: plan.with_plane("chin", (0, 0, 200), (0, 0, 1)))
     assert "misses the bone" in on_demo.dismiss_message()
     on_demo.wait()
-    assert on_demo.workspace.case is demo and on_demo.workspace.forecast.face is not None
+    assert on_demo.workspace.case is demo and on_demo.workspace.derived.face is not None
 
 
 @pytest.mark.parametrize("name", ["broken.jawplan", "broken.zip", "broken.nii.gz"])
@@ -271,20 +271,20 @@ def test_a_long_random_run_never_shows_a_stale_face(on_demo, demo, demo_file):
         rare.get(number, pick(actions))()
         if number % 26 == 25:
             surgeon.wait()
-        plan, forecast = workspace.plan, workspace.forecast
+        plan, derived = workspace.plan, workspace.derived
         expected = plan.anatomy.face
-        if forecast.face is not None and workspace.display.step.shows_plan:
+        if derived.face is not None and workspace.display.step.shows_plan:
             assert (
-                forecast.live.patient.anatomy.same_tissue(plan.anatomy)
-                and forecast.live.response.segments == plan.segments[1:]
+                derived.live.patient.anatomy.same_tissue(plan.anatomy)
+                and derived.live.response.segments == plan.segments[1:]
             )
-            expected, checked = forecast.live.predict(plan), checked + 1
+            expected, checked = derived.live.predict(plan), checked + 1
         np.testing.assert_array_equal(surgeon.view.scene.face.vertices, expected.vertices)
     assert checked > 3
 
 
 def test_large_bone_is_drawn_coarser_only_while_it_is_dragged(surgeon, demo, monkeypatch):
-    monkeypatch.setattr("jawplan_app.viewport.drawings.MOST_MOVING_FACES", 10_000)
+    monkeypatch.setattr("jawplan_app.state.meshes.MOST_MOVING_FACES", 10_000)
     surgeon.workspace.open(demo)
     surgeon.wait()
     surgeon.go_to(Step.MOVE)

@@ -4,8 +4,8 @@ import pytest
 import jawplan
 from jawplan.audit import audited_faces, findings
 from jawplan.errors import FileError
-from jawplan.learning.outcomes import read_outcomes
 from jawplan.measuring.regions import regional_errors
+from jawplan.research.training.outcomes import read_outcomes
 from tests.shapes import segment_misses
 
 

@@ -3,16 +3,17 @@ import pytest
 
 import jawplan
 from jawplan.dental import bite
-from jawplan.dental.arches import BONES, planned_teeth, teeth_by_segment
+from jawplan.dental.arches import planned_teeth, teeth_by_segment
 from jawplan.dental.contact_map import contact_map
 from jawplan.errors import FileError, PlanError
 from jawplan.files.mesh import MeshConvention, write_mesh
 from jawplan.geometry.solids import to_solid
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points
+from jawplan.head.movement import Movement
+from jawplan.head.orientation import frame_turned_by
+from jawplan.head.teeth import BONES
 from jawplan.measuring.cephalometry import measure
-from jawplan.movement import Movement
-from jawplan.orientation import frame_turned_by
 from tests.shapes import random_pose
 
 

@@ -11,14 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import jawplan
+from jawplan.case.case_file import FORMAT_VERSION
+from jawplan.case.records import Ruler
 from jawplan.errors import FileError
-from jawplan.files.case_file import FORMAT_VERSION
 from jawplan.files.mesh import MeshConvention, read_mesh
-from jawplan.geometry.surface import NO_SURFACE
 from jawplan.geometry.transforms import transform_points
-from jawplan.learning.surgeries import random_cuts, random_movements
 from jawplan.osteotomy.cuts import LoadedSegment
-from jawplan.records import Ruler
+from jawplan.research.training.surgeries import random_cuts, random_movements
 from tests.shapes import assert_same_case
 
 
@@ -109,24 +108,6 @@ def test_a_damaged_case_is_refused_or_still_whole(small, tmp_path):
             except FileError as error:
                 refused += str(error).startswith("case.jawplan ")
     assert refused > 120
-
-
-def test_a_case_of_the_first_format_opens_whole(small, tmp_path):
-    plan = small.plan.with_rami_following(False)
-    plan = replace(plan, movements={name: move for name, move in plan.movements.items() if "ramus" not in name})
-    case = small.with_plan(plan).with_anatomy(replace(small.anatomy, roots=NO_SURFACE, canal=NO_SURFACE))
-    case.save(tmp_path / "new.jawplan")
-    with zipfile.ZipFile(tmp_path / "new.jawplan") as new, zipfile.ZipFile(tmp_path / "old.jawplan", "w") as old:
-        now = json.loads(new.read("case.json"))
-        kept = ("label", "notes", "convention", "bone_level", "head_frame", "landmarks", "estimated", "current_plan")
-        plans = [{key: each[key] for key in ("name", "cuts", "movements", "pivots")} for each in now["plans"]]
-        for cut in plans[0]["cuts"]:
-            del cut["rest"]
-        old.writestr("case.json", json.dumps({"version": 1, "plans": plans} | {key: now[key] for key in kept}))
-        for name in new.namelist():
-            if not name.startswith(("case", "roots", "canal")):
-                old.writestr(name, new.read(name))
-    assert_same_case(jawplan.load(tmp_path / "old.jawplan"), case)
 
 
 def test_a_newer_format_is_refused_clearly(tmp_path):

@@ -5,19 +5,19 @@ import pytest
 from jawplan.completion.method import complete
 from jawplan.completion.skin_model import SkinModel, read_statismo, write_statismo
 from jawplan.errors import FileError
-from jawplan.evaluation.completion import hide_band, seam_gap
 from jawplan.files.mesh import read_mesh
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.samples import scatter
 from jawplan.head_model.fit import fit_face
+from jawplan.research.evaluation.completion import hide_band, seam_gap
 from tests.shapes import random_pose
 
 
 def assert_completed(partial, hidden, result):
     whole, rebuilt, spread = result.whole()
     np.testing.assert_array_equal(whole.vertices[~rebuilt], partial.vertices)
-    assert Locator(partial).distance(result.refined.vertices[result.observed]).mean() < 0.3
-    assert Locator(whole).distance(scatter(hidden, 2).points).mean() < 3
+    assert SurfaceQueries(partial).distance(result.refined.vertices[result.observed]).mean() < 0.3
+    assert SurfaceQueries(whole).distance(scatter(hidden, 2).points).mean() < 3
     assert seam_gap(result, result.refined) < seam_gap(result, result.pasted)
     assert spread[rebuilt].min() > 0 and whole.face_components.max() == 0
 

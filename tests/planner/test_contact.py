@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 import jawplan
-from jawplan.evaluation.engines import extreme_plans
-from jawplan.evaluation.soundness import bone_through_skin, flipped_faces
 from jawplan.geometry.tiles import Tiles
 from jawplan.geometry.transforms import smoothstep
-from jawplan.learning.patients import synthetic
-from jawplan.lips import STATIONS, Lips
-from jawplan.plan import Plan
-from jawplan.prediction.response import Response
+from jawplan.head.lips import STATIONS, Lips
+from jawplan.osteotomy.plan import Plan
+from jawplan.prediction.tissue.response import Response
+from jawplan.research.evaluation.engines import extreme_plans
+from jawplan.research.evaluation.soundness import bone_through_skin, flipped_faces
+from jawplan.research.training.patients import synthetic
 
 
 def test_thin_lips_stay_over_the_teeth_of_a_class_two_patient():
@@ -38,15 +38,15 @@ def with_displacement(live, displacement):
 
 
 def test_a_fold_is_spread_over_the_skin_round_it(predictor, three_cuts):
-    live, carrier = predictor.prepare(three_cuts), predictor.patient.carrier
-    offsets = carrier.points - predictor.patient.tissue.marks["Me'"] - (0, 25, 0)
+    live, interpolator = predictor.prepare(three_cuts), predictor.patient.interpolator
+    offsets = interpolator.points - predictor.patient.tissue.marks["Me'"] - (0, 25, 0)
     reach = np.linalg.norm(offsets, axis=1)
     fold = np.outer(-4 * np.tanh(offsets[:, 0] / 2) * smoothstep(reach, 20, 8), (1, 0, 0))
-    folded = carrier.mesh.with_vertices(carrier.points + fold)
-    assert np.sum(np.sum(folded.face_vectors * carrier.mesh.face_vectors, axis=1) < 0) > 10
+    folded = interpolator.mesh.with_vertices(interpolator.points + fold)
+    assert np.sum(np.sum(folded.face_vectors * interpolator.mesh.face_vectors, axis=1) < 0) > 10
 
     face = with_displacement(live, fold).predict(three_cuts.move("chin", left=1))
-    moved = np.linalg.norm(face.vertices - face.before.vertices, axis=1)[carrier.movable]
+    moved = np.linalg.norm(face.vertices - face.before.vertices, axis=1)[interpolator.movable]
     assert len(flipped_faces(face)) == 0
     assert moved.max() > 2 and moved[reach > 45].max() < 0.05
 
@@ -56,7 +56,7 @@ def test_skin_that_an_engine_sinks_into_the_bone_is_lifted_out(predictor, three_
     marks = patient.tissue.marks
     depth = np.linalg.norm(marks["Pog'"] - marks["Pog"]) + 3
     dent = np.outer(
-        depth * smoothstep(np.linalg.norm(patient.carrier.points - marks["Pog'"], axis=1), 25, 3), (0, 1, 0)
+        depth * smoothstep(np.linalg.norm(patient.interpolator.points - marks["Pog'"], axis=1), 25, 3), (0, 1, 0)
     )
     # Without the broad push, so that the last guard has to do it all.
     monkeypatch.setattr(patient.contact._bone, "apply", lambda *_: None)

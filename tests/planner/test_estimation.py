@@ -13,13 +13,13 @@ from jawplan.errors import JawplanError
 from jawplan.estimation.estimate import load_translator, with_estimated_face
 from jawplan.estimation.sides import Side, measured_surface
 from jawplan.estimation.templates import shape_error
-from jawplan.evaluation.estimates import Truth
-from jawplan.evaluation.paper import OURS, comparison
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.transforms import affine, transform_points
-from jawplan.head_model.building.people import openkbp_heads
 from jawplan.head_model.model import Head, load_head_model
-from jawplan.learning.translation import PRESETS
+from jawplan.research.evaluation.estimates import Truth
+from jawplan.research.evaluation.paper import OURS, comparison
+from jawplan.research.head_model.people import openkbp_heads
+from jawplan.research.training.translation import PRESETS
 from jawplan_models.device import CPU
 from jawplan_models.translation import OTHER
 from jawplan_models.weights import read_tensors
@@ -46,7 +46,7 @@ def test_a_skull_with_no_skin_is_planned_on_its_estimated_face(label_map):
     case = with_estimated_face(label_map, estimate := jawplan.estimate(label_map, "face"))
     anatomy, plan = case.anatomy, case.plan.cut("chin").move("chin", forward=5)
     assert estimate.deviation is None and anatomy.rebuilt_face.all() and "Pog'" in anatomy.estimated
-    assert Locator(anatomy.skin).height(anatomy.mandible.vertices).max() < 0
+    assert SurfaceQueries(anatomy.skin).height(anatomy.mandible.vertices).max() < 0
     assert 3 < np.linalg.norm(jawplan.Predictor(case).predict(plan).landmarks["Pog'"] - anatomy.landmarks["Pog'"]) < 5.5
 
 

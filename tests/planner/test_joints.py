@@ -3,23 +3,22 @@ import pytest
 
 from jawplan.measuring.changes import cut_warnings
 from jawplan.osteotomy.joints import joints_of
-from jawplan.plan import RAMI
 
 
 def sizes(plan):
-    return {joint.title: joint.extremes(plan) for joint in joints_of(plan)}
+    return {interface.title: interface.extremes(plan) for interface in joints_of(plan)}
 
 
 def test_gaps_and_overlaps_have_the_size_of_the_movement_across_the_cut(three_cuts):
     assert np.max(list(sizes(three_cuts).values())) < 1e-9
     assert sizes(three_cuts.move("maxilla", up=3))["Maxilla, level"] == pytest.approx((0, 3), abs=0.1)
     assert sizes(three_cuts.move("maxilla", up=-2))["Maxilla, level"] == pytest.approx((2, 0), abs=0.1)
-    advanced = sizes(three_cuts.move("mandible", forward=6))
+    advanced = sizes(three_cuts.with_rami_following(False).move("mandible", forward=6))
     assert advanced["Left ramus, outer vertical"] == pytest.approx((6, 0), abs=0.5) and max(advanced["Chin"]) < 1e-9
 
 
 def test_each_ramus_swings_about_its_condyle_to_lie_on_the_mandible(three_cuts):
-    held = three_cuts.move("mandible", left=4, yaw=3)
+    held = three_cuts.with_rami_following(False).move("mandible", left=4, yaw=3)
     swung = held.with_rami_following()
     for side in ("Left", "Right"):
         assert max(sizes(swung)[f"{side} ramus, sagittal"]) < max(sizes(held)[f"{side} ramus, sagittal"]) / 2
@@ -27,7 +26,7 @@ def test_each_ramus_swings_about_its_condyle_to_lie_on_the_mandible(three_cuts):
         np.testing.assert_allclose(swung.planned_landmarks()[condyle], held.anatomy.landmarks[condyle], atol=1e-9)
     by_hand = swung.move("ramus_left", yaw=1)
     assert not by_hand.rami_follow and by_hand.movement("ramus_right") == swung.movement("ramus_right")
-    assert not set(swung.move("mandible").moved) & set(RAMI)
+    assert not set(swung.move("mandible").moved) & set(swung.layout.rami)
 
 
 @pytest.mark.parametrize(("operation", "count"), [("lefort1_two_piece", 2), ("lefort1_three_piece", 3)])
@@ -50,7 +49,7 @@ def test_a_label_maps_canals_and_roots_are_measured_from_each_cut(label_map):
     anatomy, plan = label_map.anatomy, label_map.plan.cut("lefort1", "bsso", "chin")
     across = (anatomy.canal.vertices - anatomy.head_frame[:3, 3]) @ anatomy.head_frame[:3, 0]
     assert across.min() < -35 and across.max() > 35 and 8000 < anatomy.roots.volume < 30_000
-    joints = {joint.title: joint for joint in joints_of(plan)}
+    joints = {interface.title: interface for interface in joints_of(plan)}
     assert joints["Maxilla, level"].to_canal is None and joints["Maxilla, level"].to_roots > 1
     assert joints["Chin"].to_roots > 1 and 1 < joints["Left ramus, outer vertical"].to_canal < 10
     through = plan.with_plane("mandible", anatomy.landmarks["L6_L"], anatomy.head_frame[:3, 1], "body")

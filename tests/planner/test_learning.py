@@ -1,12 +1,12 @@
 import numpy as np
 
 import jawplan
-from jawplan.evaluation.outcomes import outcome_errors
 from jawplan.files.mesh import write_mesh
-from jawplan.learning.examples import write_examples
-from jawplan.learning.fine_tuning import fine_tune
-from jawplan.learning.patients import Subject
 from jawplan.progress import silent
+from jawplan.research.evaluation.outcomes import outcome_errors
+from jawplan.research.training.examples import write_examples
+from jawplan.research.training.fine_tuning import fine_tune
+from jawplan.research.training.patients import Subject
 from jawplan_models.response_network import compact_response
 from jawplan_models.response_training import load_examples, response_loss
 from jawplan_resources import RESPONSE_WEIGHTS
@@ -30,7 +30,7 @@ def test_fine_tuning_learns_a_hospitals_habit_and_evaluation_shows_it(demo, thre
 
 
 def test_training_examples_hold_what_the_shipped_network_has_learned(demo, tmp_path):
-    from jawplan.prediction.network import load_network
+    from jawplan.prediction.engines.network import load_network
     from jawplan_models.device import CPU
 
     example = load_examples(write_examples(Subject("demo", lambda: demo.anatomy, operations=1), tmp_path))[0]

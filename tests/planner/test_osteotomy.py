@@ -7,15 +7,15 @@ from hypothesis import strategies as st
 from manifold3d import Manifold
 
 import jawplan
-from jawplan.corrections import with_bone_painted, with_loaded_segment
 from jawplan.errors import FileError, PlanError
 from jawplan.files.mesh import write_mesh
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.solids import closed, to_solid, to_surface
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import affine, transform_points
-from jawplan.learning.surgeries import random_cuts
-from jawplan.plan import Plan
+from jawplan.importing.corrections import with_bone_painted, with_loaded_segment
+from jawplan.osteotomy.plan import Plan
+from jawplan.research.training.surgeries import random_cuts
 from tests.shapes import random_pose
 
 CARRIERS = {
@@ -60,7 +60,11 @@ def test_a_le_fort_leaves_bone_above_it_that_hangs_on_the_maxilla_alone(demo):
     cranium = to_surface(to_solid(demo.anatomy.cranium) + spur)
     plan = Plan(replace(demo.anatomy, cranium=cranium)).cut("lefort1")
     assert_whole(plan)
-    assert Locator(plan.pieces["cranium"]).distance(tip[None]) < 2 < Locator(plan.pieces["maxilla"]).distance(tip[None])
+    assert (
+        SurfaceQueries(plan.pieces["cranium"]).distance(tip[None])
+        < 2
+        < SurfaceQueries(plan.pieces["maxilla"]).distance(tip[None])
+    )
 
 
 def test_the_sagittal_split_leaves_two_overlapping_plates_and_every_tooth_on_the_jaw(three_cuts):
@@ -73,9 +77,9 @@ def test_the_sagittal_split_leaves_two_overlapping_plates_and_every_tooth_on_the
         if blade.name == "sagittal"
     )
     outward, origin = np.array(blade.normal), np.array(blade.origin)
-    outer, inner = (Locator(pieces[name]) for name in ("ramus_left", "mandible"))
+    outer, inner = (SurfaceQueries(pieces[name]) for name in ("ramus_left", "mandible"))
     assert outer.height(origin[None] + outward) < 0 and inner.height(origin[None] - outward) < 0
-    crowns = anatomy.teeth.vertices[Locator(anatomy.mandible).distance(anatomy.teeth.vertices) < 0.01]
+    crowns = anatomy.teeth.vertices[SurfaceQueries(anatomy.mandible).distance(anatomy.teeth.vertices) < 0.01]
     assert inner.distance(crowns).max() < 0.02
 
 
@@ -139,7 +143,7 @@ def test_painting_moves_bone_from_one_jaw_to_the_other(demo):
     after = with_bone_painted(demo, "mandible", tooth[None], 4).anatomy
     assert before.cranium.volume - after.cranium.volume > 20
     inside = transform_points(affine(np.eye(3), (0, 0, 2.5)), tooth[None])
-    assert Locator(after.mandible).height(inside) < 0 < Locator(after.cranium).height(inside)
+    assert SurfaceQueries(after.mandible).height(inside) < 0 < SurfaceQueries(after.cranium).height(inside)
 
 
 def test_a_thin_toothless_mandible_can_be_split(real_data):

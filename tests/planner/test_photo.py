@@ -5,7 +5,7 @@ from PIL import Image
 import jawplan
 from jawplan.errors import FileError
 from jawplan.files.mesh import read_mesh, write_mesh
-from jawplan.photo import portrait
+from jawplan.head.portrait import portrait
 from tests.shapes import random_pose
 
 RED, BLUE, GREEN = (200, 30, 30), (30, 30, 200), (30, 200, 30)

@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jawplan import Movement
+from jawplan.case.history import History
 from jawplan.errors import PlanError
 from jawplan.geometry.transforms import transform_points
-from jawplan.history import History
+from jawplan.head.orientation import frame_turned_by, frankfort_frame, turn_of_frame
 from jawplan.measuring.cephalometry import measure
 from jawplan.measuring.changes import landmark_movements, plan_warnings
-from jawplan.orientation import frame_turned_by, frankfort_frame, turn_of_frame
 from tests.shapes import gaps, random_pose
 
 movements = st.builds(Movement, *[st.floats(-12, 12)] * 6)

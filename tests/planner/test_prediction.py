@@ -6,14 +6,15 @@ import torch
 
 import jawplan
 from jawplan.errors import PlanError
-from jawplan.evaluation.engines import errors_where_moving, extreme_plans
-from jawplan.evaluation.ratios import skin_ratios
-from jawplan.evaluation.soundness import bone_through_skin, flipped_faces
 from jawplan.geometry.transforms import transform_points
-from jawplan.learning.surgeries import random_movements
-from jawplan.plan import Plan
+from jawplan.osteotomy.plan import Plan
 from jawplan.prediction import LIVE_ENGINES
-from jawplan.prediction.mechanics import POPULATION
+from jawplan.prediction.engines.mechanics import POPULATION, MechanicalEngine
+from jawplan.prediction.engines.network import NetworkEngine
+from jawplan.research.evaluation.engines import errors_where_moving, extreme_plans
+from jawplan.research.evaluation.ratios import skin_ratios
+from jawplan.research.evaluation.soundness import bone_through_skin, flipped_faces
+from jawplan.research.training.surgeries import random_movements
 from jawplan_models import device
 from tests.shapes import random_pose
 
@@ -68,7 +69,7 @@ def errors(head):
     mechanics = predictor.prepare(cuts, "mechanics")
     return tuple(
         np.concatenate([errors_where_moving(live.predict(plan), mechanics.predict(plan)) for plan in some_plans(cuts)])
-        for live in (predictor.prepare(cuts), predictor.by_distance(cuts))
+        for live in (predictor.prepare(cuts), predictor.prepare_with(cuts, NetworkEngine(None)))
     )
 
 
@@ -113,7 +114,7 @@ def test_deviation_is_positive_where_the_face_comes_out(predictor, three_cuts):
 
 
 def test_a_finer_grid_changes_little(predictor, three_cuts):
-    fine = predictor.with_material(three_cuts, replace(POPULATION, cell_mm=POPULATION.cell_mm / 1.4))
+    fine = predictor.prepare_with(three_cuts, MechanicalEngine(replace(POPULATION, cell_mm=POPULATION.cell_mm / 1.4)))
     usual = predictor.prepare(three_cuts, "mechanics")
     assert (
         np.mean(

@@ -2,24 +2,24 @@ import numpy as np
 import pytest
 
 import jawplan
-from jawplan.corrections import with_bone_level
 from jawplan.errors import FileError
-from jawplan.evaluation.preparation import mandible_gaps
 from jawplan.files.mesh import MeshConvention, read_mesh, write_mesh
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.solids import united
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import affine, transform_points
 from jawplan.geometry.volume import surface_of_mask
-from jawplan.head_model.building.demo import DEFORMITY, drawn_demo
-from jawplan.head_model.building.people import openkbp_heads
 from jawplan.head_model.model import load_head_model
-from jawplan.head_model.synthetic import draw_head
+from jawplan.importing.corrections import with_bone_level
 from jawplan.measuring.cephalometry import measure
 from jawplan.measuring.changes import landmarks_after
 from jawplan.preparation.flat_cuts import flat_faces
 from jawplan.preparation.grey_values import Calibration, resized, volume_of
 from jawplan.preparation.jaws import JawFinder
+from jawplan.research.evaluation.preparation import mandible_gaps
+from jawplan.research.head_model.demo import DEFORMITY, drawn_demo
+from jawplan.research.head_model.people import openkbp_heads
+from jawplan.research.synthetic import draw_head
 from tests.shapes import gaps, random_pose, write_scan
 
 
@@ -34,7 +34,7 @@ def unposed(case, pose):
 
 
 def mean_gap(first, second):
-    return Locator(second).distance(first.vertices).mean()
+    return SurfaceQueries(second).distance(first.vertices).mean()
 
 
 def test_a_scan_with_teeth_in_contact_gives_both_jaws_the_skin_and_the_landmarks(demo, from_scan):
@@ -82,7 +82,7 @@ def streak_lengths(demo, demo_scan):
         np.maximum(demo_scan.values, np.where(rays, 800, -2000).reshape(everywhere.shape)).astype(np.float32)
     )
     finder = JawFinder(draw_head(load_head_model(), np.random.default_rng(4), DEFORMITY, spread=0.3))
-    bone = Locator(Surface.joined(demo.plan.pieces.values()))
+    bone = SurfaceQueries(Surface.joined(demo.plan.pieces.values()))
 
     def furthest(field):
         points = field.points_of((field.values > 0) & rays.reshape(everywhere.shape))
@@ -155,7 +155,7 @@ def test_the_edge_of_a_scanners_cylinder_is_not_taken_for_skin(demo, demo_scan):
     radius = np.linalg.norm(demo_scan.points_of(everywhere)[:, :2], axis=1).reshape(everywhere.shape)
     limit = -demo.anatomy.landmarks["Sn"][1] - 8
     skin = demo_scan.holding(np.where(radius < limit, np.minimum(demo_scan.values, 0), -1000)).blurred(1).contour(-500)
-    off_skin = Locator(demo.anatomy.skin).distance(skin.face_centres) > 4
+    off_skin = SurfaceQueries(demo.anatomy.skin).distance(skin.face_centres) > 4
     assert flat_faces(skin, 1.5)[off_skin & (skin.face_centres[:, 1] < -95)].mean() > 0.8
     assert not flat_faces(demo.anatomy.skin).any()
 
@@ -169,7 +169,7 @@ def test_the_built_in_patient_is_class_three_and_its_plan_corrects_that(demo, pr
     assert before["ANB"] < -1 and before["Overjet"] < -3 and before["Chin point"] > 1.5
     assert 0 < after["ANB"] < 4.5 and 1 < after["Overjet"] < 4 and abs(after["Chin point"]) < 1
     assert after["Convexity"] > before["Convexity"] + 4
-    assert Locator(demo.anatomy.face).height(Surface.joined(demo.plan.pieces.values()).vertices).max() < 0
+    assert SurfaceQueries(demo.anatomy.face).height(Surface.joined(demo.plan.pieces.values()).vertices).max() < 0
 
 
 def test_the_visible_human_keeps_its_detail_loses_its_spine_and_gets_a_nose(visible_human):
@@ -178,7 +178,7 @@ def test_the_visible_human_keeps_its_detail_loses_its_spine_and_gets_a_nose(visi
     marks = {name: transform_points(to_head, point) for name, point in anatomy.landmarks.items()}
     assert np.sum(~anatomy.rebuilt_face) > 100_000 and anatomy.face.face_components.max() == 0
     assert transform_points(to_head, anatomy.cranium.vertices)[:, 2].min() > marks["U1"][2] - 5
-    assert Locator(anatomy.envelope).distance(anatomy.face.vertices).max() < 15
+    assert SurfaceQueries(anatomy.envelope).distance(anatomy.face.vertices).max() < 15
     assert "Prn" in anatomy.estimated and "Pog'" not in anatomy.estimated
     assert 10 < marks["Sn"][1] - marks["Prn"][1] < 25
     assert marks["Co_L"][0] > 40 and anatomy.head_frame[0, 0] > 0.99

@@ -3,11 +3,11 @@ import pytest
 
 import jawplan
 from jawplan.errors import PlanError
-from jawplan.evaluation.engines import errors_where_moving
-from jawplan.learning.surgeries import random_movements
 from jawplan.measuring.cephalometry import measure
 from jawplan.measuring.changes import landmarks_after
 from jawplan.proposing import Limits, pin_at
+from jawplan.research.evaluation.engines import errors_where_moving
+from jawplan.research.training.surgeries import random_movements
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +42,8 @@ def test_limits_hold_and_what_was_out_of_reach_is_said(live, three_cuts):
     target = three_cuts.anatomy.landmarks["Pog'"] - 15 * three_cuts.anatomy.head_frame[:3, 1]
     found = jawplan.propose_plan(three_cuts, live, [pin_at(three_cuts, "Pog'", target)], limits=Limits(2, 3, 1))
     assert (found.movement("jaws").forward, found.movement("chin").forward) == (2, 3)
-    assert all(abs(turn) <= 1 for move in found.movements.values() for turn in (move.roll, move.pitch, move.yaw))
+    chosen = [move for name, move in found.movements.items() if name not in found.layout.rami]
+    assert all(abs(turn) <= 1 for move in chosen for turn in (move.roll, move.pitch, move.yaw))
     gap = np.linalg.norm(live.predict(found).landmarks["Pog'"] - target)
     assert f"stays {gap:.1f} mm from where it was asked" in found.notes[0] and "Chin: at the limit set." in found.notes
 

@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 
 from jawplan.geometry import queries
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries
 
 
 @pytest.fixture
 def whole_and_split(demo, monkeypatch):
-    whole = Locator(demo.anatomy.mandible)
+    whole = SurfaceQueries(demo.anatomy.mandible)
     for name, size in (("TREE_FACES", 2000), ("POINT_BATCH", 70), ("RAY_BATCH", 70)):
         monkeypatch.setattr(queries, name, size)
-    return whole, Locator(demo.anatomy.mandible)
+    return whole, SurfaceQueries(demo.anatomy.mandible)
 
 
 def test_many_small_trees_find_what_one_does(whole_and_split):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import jawplan
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries
 from tests.planner.files.phantom import Acquisition, jpeg_coded, multi_frame, save, tilted
 from tests.shapes import gaps
 
@@ -57,4 +57,4 @@ def test_the_same_head_gives_the_same_case(demo_scan, from_scan, tmp_path, write
     anatomy, plain = jawplan.import_scan(write(demo_scan, tmp_path)).anatomy, from_scan.anatomy
     assert max(gaps(anatomy.landmarks, plain.landmarks).values()) < within_mm
     for part in ("cranium", "mandible", "face"):
-        assert Locator(getattr(plain, part)).distance(getattr(anatomy, part).vertices).mean() < within_mm / 4
+        assert SurfaceQueries(getattr(plain, part)).distance(getattr(anatomy, part).vertices).mean() < within_mm / 4

@@ -8,11 +8,11 @@ from jawplan.dental.arches import planned_teeth
 from jawplan.dental.bite import hinge, proposed_bite
 from jawplan.dental.splints import SplintSettings
 from jawplan.errors import PlanError
-from jawplan.files.export import export_splints
 from jawplan.files.mesh import read_mesh
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.samples import scatter
 from jawplan.geometry.solids import closed, to_solid
+from jawplan.reports.export import export_splints
 
 
 def assert_seats(splint, upper, lower):
@@ -20,9 +20,9 @@ def assert_seats(splint, upper, lower):
     settings, solid = splint.settings, to_solid(splint)
     assert splint.is_closed and splint.face_components.max() == 0 and solid.genus() == settings.wire_holes
     samples = scatter(splint, 0.25)
-    points, locator = np.r_[splint.vertices, samples.points], Locator(splint)
+    points, queries = np.r_[splint.vertices, samples.points], SurfaceQueries(splint)
     for jaw, way in ((upper, 1), (lower, -1)):
-        teeth = Locator(jaw)
+        teeth = SurfaceQueries(jaw)
         assert teeth.distance(points).min() == pytest.approx(settings.clearance, abs=0.05)
         assert (solid ^ to_solid(jaw)).is_empty()
         # All along the path of insertion, no part of the splint has a tooth behind it.
@@ -30,11 +30,11 @@ def assert_seats(splint, upper, lower):
         crowns = scatter(jaw, 0.4)
         facing = crowns[crowns.normals @ splint.insertion * way < -0.5]
         # Where a tooth leaves the splint, the gap opens out; elsewhere there is material just beyond it.
-        covered = locator.height(facing.points + (settings.clearance + 0.3) * facing.normals) < -0.27
-        gaps = locator.distance(facing.points[covered])
+        covered = queries.height(facing.points + (settings.clearance + 0.3) * facing.normals) < -0.27
+        gaps = queries.distance(facing.points[covered])
         assert len(gaps) > 1000 and np.percentile(np.abs(gaps - settings.clearance), 99) < 0.05
-    floors = samples[Locator(upper).distance(samples.points) < settings.clearance + 0.05]
-    assert Locator(lower).distance(floors.points).min() > settings.thickness + settings.clearance - 0.1
+    floors = samples[SurfaceQueries(upper).distance(samples.points) < settings.clearance + 0.05]
+    assert SurfaceQueries(lower).distance(floors.points).min() > settings.thickness + settings.clearance - 0.1
 
 
 def test_the_intermediate_splint_seats_on_the_moved_and_the_unmoved_jaw(demo, tmp_path):

@@ -5,7 +5,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from jawplan.case import Case
+from jawplan.case.case import Case
 from jawplan_app.benchmark.timing import Rows, seconds
 
 

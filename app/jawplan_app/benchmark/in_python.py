@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 import jawplan
-from jawplan.case import Case
+from jawplan.case.case import Case
 from jawplan.dental.bite import proposed_bite
-from jawplan.evaluation.completion import hide_band
-from jawplan.learning.surgeries import random_movements
+from jawplan.research.evaluation.completion import hide_band
+from jawplan.research.training.surgeries import random_movements
 from jawplan_app.benchmark.timing import REPEATS, Rows, milliseconds, seconds, timed
 
 CUTS = ("lefort1", "bsso", "chin")
@@ -25,7 +25,7 @@ def through_python(case: Case, folder: Path) -> Rows:
     plans, live = [random_movements(cuts, rng) for _ in range(REPEATS)], predictor.prepare(cuts)
     yield "New movement of five segments to new face", milliseconds([seconds(partial(live.predict, p)) for p in plans])
     yield "Mechanical response, five segments", timed(lambda: predictor.prepare(cuts, "mechanics"))
-    start, wished = cuts.with_rami_following(), (live.predict(plan.with_rami_following()) for plan in plans[:20])
+    start, wished = cuts, (live.predict(plan) for plan in plans[:20])
     proposals = [seconds(partial(jawplan.propose_plan, start, live, face=face, keep_bite=False)) for face in wished]
     yield "A plan from a wished face", milliseconds(proposals)
     yield "Proposing a bite", timed(lambda: proposed_bite(cuts))

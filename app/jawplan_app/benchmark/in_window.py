@@ -23,8 +23,8 @@ def through_window(case: Path | None) -> Rows:
 def run_in_this_process(started: float, case: Path | None) -> None:
     from PySide6.QtWidgets import QApplication
 
-    from jawplan_app.display import Skin, Step
-    from jawplan_app.launch import shown_window
+    from jawplan_app.state.display import Skin, Step
+    from jawplan_app.window.launch import shown_window
 
     window, rows, stalls = shown_window(), {}, [0.0]
     workspace = window.workspace
@@ -46,12 +46,12 @@ def run_in_this_process(started: float, case: Path | None) -> None:
 
     rows["Start to window on screen"] = wait_for(lambda: window.windowHandle().isExposed(), started)
     act(window.opening.open_demo if case is None else partial(window.opening.open_paths, [case]))
-    rows["Start to bone that can be dragged"] = wait_for(lambda: workspace.forecast.pieces, started)
+    rows["Start to bone that can be dragged"] = wait_for(lambda: workspace.derived.pieces, started)
     assert window.workbench is not None
     view = window.workbench.view
     # Without a graphics card the drawing would take the cores that are being timed.
     view.canvas.setUpdatesEnabled(False)
-    rows["Start to first face"] = wait_for(lambda: workspace.forecast.face, started)
+    rows["Start to first face"] = wait_for(lambda: workspace.derived.face, started)
     rows["Longest stall while starting"] = f"{1000 * max(stalls):.0f} ms"
     stalls.clear()
     had_cuts = bool(workspace.plan.cuts)
@@ -61,7 +61,7 @@ def run_in_this_process(started: float, case: Path | None) -> None:
     asked = time.time()
     for box in window.workbench.panels[Step.CUT].operations.values():  # type: ignore[attr-defined]
         act(box.click)
-    took = wait_for(lambda: workspace.forecast.face, asked)
+    took = wait_for(lambda: workspace.derived.face, asked)
     # A case that opened with these cuts still has their response.
     rows["Three cuts to first face"] = "" if had_cuts else took
     for step in Step:

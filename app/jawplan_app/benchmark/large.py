@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from jawplan.case import Case
+from jawplan.case.case import Case
 from jawplan.files.mesh import write_mesh
 from jawplan.geometry.subdivision import subdivided
 from jawplan.geometry.transforms import transform_points

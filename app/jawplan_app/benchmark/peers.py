@@ -10,7 +10,7 @@ import torch
 from scipy.spatial import KDTree
 
 import jawplan
-from jawplan.case import Case
+from jawplan.case.case import Case
 from jawplan.geometry.samples import scatter
 from jawplan_app.benchmark.plain_p2p_conv import plain_forward
 from jawplan_app.benchmark.timing import seconds

@@ -16,14 +16,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from jawplan.audit import audited_faces
-    from jawplan.evaluation.table import table
     from jawplan.reports.tables import audit_table, region_table
+    from jawplan.research.evaluation.table import table
 
     words.check_new_case(options.output, options.case, options.scan)
     case = jawplan.with_audit(words.chosen_case(options), options.scan)
     case.save(options.output)
     print(table(*audit_table(case)), end="\n\n")
-    if len(case.audit.face.faces):
+    if case.audit and len(case.audit.face.faces):
         faces = audited_faces(case, jawplan.Predictor(case, options.engine, options.weights))
         print(table(*region_table(case, faces)), end="\n\n")
     print(f"Wrote {options.output}")

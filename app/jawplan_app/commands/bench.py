@@ -28,8 +28,8 @@ def run(options: Namespace) -> None:
         from jawplan_app.benchmark.in_window import run_in_this_process
 
         return run_in_this_process(options.in_window, next(iter(options.inputs), None))
-    from jawplan.evaluation.table import table
-    from jawplan.files.case_file import is_case
+    from jawplan.case.case_file import is_case
+    from jawplan.research.evaluation.table import table
     from jawplan_app.benchmark import in_commands, in_python, in_window, large, peers
     from jawplan_models.device import best_device
 

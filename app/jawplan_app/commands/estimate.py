@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from jawplan.files.export import ESTIMATE, export_estimate
+    from jawplan.reports.export import ESTIMATE, export_estimate
 
     refuse_overwriting(options.output / ESTIMATE, *filter(None, (options.case, options.face)))
     case = jawplan.load(options.case)

@@ -45,15 +45,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     if options.kind == "outcomes":
-        from jawplan.evaluation.outcomes import outcomes_report
+        from jawplan.research.evaluation.outcomes import outcomes_report
 
         print(outcomes_report(options.data, options.engine or list(LIVE_ENGINES), options.weights, ProgressLines()))
         return
-    from jawplan.head_model.building.people import is_public_data
+    from jawplan.research.head_model.people import is_public_data
 
     if not is_public_data(options.data):
         raise FileError(options.data, "is not the folder of public data", "give the one that holds openkbp and scans")
-    module = import_module(f"jawplan.evaluation.{ON_PUBLIC_DATA[options.kind][0]}")
+    module = import_module(f"jawplan.research.evaluation.{ON_PUBLIC_DATA[options.kind][0]}")
     budget = (options.folds, max(options.steps, 1)) if options.kind == "paper" else ()
     report = getattr(module, f"{options.kind}_report")(options.data, options.work, ProgressLines(), *budget)
     print(report, DISCLAIMER, sep="\n\n")

@@ -27,8 +27,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from jawplan.corrections import with_loaded_landmarks, with_loaded_segment
     from jawplan.files.mesh import is_mesh
+    from jawplan.importing.corrections import with_loaded_landmarks, with_loaded_segment
 
     meshes = {role: path for role in ROLES if (path := getattr(options, role))}
     if bool(options.scan) == bool(meshes):

@@ -23,11 +23,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     if options.kind == "head":
-        from jawplan.head_model.building.build import build_head_model
+        from jawplan.research.head_model.build import build_head_model
 
         build_head_model(options.data, options.work, options.output, ProgressLines())
     elif options.kind == "demo":
-        from jawplan.head_model.building.demo import drawn_demo
+        from jawplan.research.head_model.demo import drawn_demo
 
         drawn_demo().save(options.output)
     else:

@@ -15,8 +15,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     words.add_surgery(parser)
     parser.add_argument("--bite", metavar="HOW", help="propose, settle, or a mesh of both casts in their bite")
     parser.add_argument("--autorotate", metavar="DEGREES", help='close the mandible by this angle, or to "contact"')
-    parser.add_argument("--lock", action="store_true", help="lock the bite")
-    parser.add_argument("--swing", action="store_true", help="the rami swing to fit the mandible")
+    parser.add_argument(
+        "--lock", action="store_true", help="lock the bite, so that --autorotate DEGREES turns both jaws"
+    )
     parser.add_argument("--name", help="keep the case's plans, and add this as a new one")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="CASE")
 
@@ -33,12 +34,14 @@ def run(options: Namespace) -> None:
     for jaw, arch in case.anatomy.arches.items() if options.arch else ():
         print(f"The {jaw} arch lies on the CT's crowns within {arch.residual:.2f} mm (median).")
     case = jawplan.with_photo(case, options.photo) if options.photo else case
-    plan = words.with_moves(words.with_cuts(case.plan, options.cut), options.move)
+    plan = words.with_surgery(case.plan, options)
     if options.bite:
         plan = bite.bite_from_scan(plan, scan) if scan else ways[options.bite](plan)
-    if options.autorotate:
-        plan = bite.autorotate(plan, None if options.autorotate == "contact" else parse_number(options.autorotate))
+    if options.autorotate == "contact":
+        plan = bite.autorotate(plan)
     plan = plan.with_bite_locked() if options.lock else plan
+    if options.autorotate not in (None, "contact"):
+        plan = bite.autorotate(plan, parse_number(options.autorotate))
     plan = plan.with_rami_following() if options.swing else plan
     case = case.with_new_plan(plan).with_plan_named(options.name) if options.name else case.with_plan(plan)
     words.save_and_tell(case, options.output)

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import jawplan
+from jawplan.prediction import EngineName
 from jawplan_app.commands import words
 from jawplan_resources import RESPONSE_WEIGHTS
 
 if TYPE_CHECKING:
-    from jawplan.case import Case
+    from jawplan.case.case import Case
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,14 +24,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     case = words.chosen_case(options)
-    plan = words.with_moves(words.with_cuts(case.plan, options.cut), options.move)
+    plan = words.with_surgery(case.plan, options)
     predict_and_export(case.with_plan(plan), options.output, options.engine, options.weights)
 
 
-def predict_and_export(case: Case, folder: Path, engine: str | None = None, weights: Path = RESPONSE_WEIGHTS) -> None:
+def predict_and_export(
+    case: Case, folder: Path, engine: EngineName | None = None, weights: Path = RESPONSE_WEIGHTS
+) -> None:
     from jawplan.measuring.changes import cut_warnings, plan_warnings
 
-    live = jawplan.Predictor(case, engine, weights).prepare(case.plan)
-    jawplan.export(case, live.predict(case.plan), folder, live.warnings)
-    warnings = (*plan_warnings(case.plan), *cut_warnings(case.plan), *live.warnings)
-    print(*warnings, f"Wrote {folder} with the {live.engine} engine", sep="\n")
+    face = jawplan.Predictor(case, engine, weights).predict(case.plan)
+    jawplan.export(case, face, folder)
+    warnings = (*plan_warnings(case.plan), *cut_warnings(case.plan), *face.warnings)
+    print(*warnings, f"Wrote {folder} with the {face.engine} engine", sep="\n")

@@ -33,13 +33,13 @@ def run(options: Namespace) -> None:
     from jawplan.files.landmark_tables.names import standard_name
     from jawplan.files.mesh import read_mesh
     from jawplan.geometry.transforms import transform_points
-    from jawplan.movement import Movement
+    from jawplan.head.movement import Movement
     from jawplan.proposing import Limits, pin_at
 
     words.check_new_case(options.output, options.case, options.face)
     limits = Limits(**{name: limit for name in LIMITS if (limit := getattr(options, name)) is not None})
     case = words.chosen_case(options)
-    plan, anatomy, pins = words.with_moves(words.with_cuts(case.plan, options.cut), options.move), case.anatomy, []
+    plan, anatomy, pins = words.with_surgery(case.plan, options), case.anatomy, []
     for typed, amounts in map(words.parse_move, options.wish):
         if amounts.keys() - {"forward", "up", "left"}:
             raise PlanError(f"A point can't turn; give {typed} only forward, up and left.")

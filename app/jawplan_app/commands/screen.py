@@ -16,7 +16,7 @@ def open_window(path: Path | None = None, demo: bool = False) -> int:
         raise FileError(path, "is neither a file nor a command", "check its name, or see jawplan --help")
     if not has_display():
         raise JawplanError("There is no display to open the window on; use jawplan import and jawplan predict instead.")
-    from jawplan_app.launch import run_window
+    from jawplan_app.window.launch import run_window
 
     return run_window(path, demo)
 

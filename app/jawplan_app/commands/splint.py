@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from jawplan.dental.splints import RANGES, STAGES, SplintSettings, make_splints
-    from jawplan.files.export import export_splints
+    from jawplan.reports.export import export_splints
 
     settings = SplintSettings(**{name: value for name in RANGES if (value := getattr(options, name)) is not None})
     case = words.chosen_case(options)

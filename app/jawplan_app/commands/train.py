@@ -48,23 +48,23 @@ def run(options: Namespace) -> None:
 
 
 def _response(options: Namespace) -> None:
-    from jawplan.learning.response import Recipe, train_network
+    from jawplan.research.training.response import Recipe, train_network
 
     recipe = Recipe(options.people, options.synthetic, options.varied, options.steps, options.rate, options.seed)
     train_network(options.data, options.work, options.output, recipe, options.start, ProgressLines())
 
 
 def _outcomes(options: Namespace) -> None:
-    from jawplan.learning.fine_tuning import fine_tune
+    from jawplan.research.training.fine_tuning import fine_tune
 
     fine_tune(options.data, options.work, options.start, options.output, options.steps, options.seed, ProgressLines())
 
 
 def _estimator(options: Namespace) -> None:
-    from jawplan.head_model.building.people import is_public_data
     from jawplan.head_model.model import load_head_model
-    from jawplan.learning.patients import own_subjects
-    from jawplan.learning.translation import PRESETS, public_subjects, train_estimator
+    from jawplan.research.head_model.people import is_public_data
+    from jawplan.research.training.patients import own_subjects
+    from jawplan.research.training.translation import PRESETS, public_subjects, train_estimator
 
     recipe = replace(PRESETS[options.preset], seed=options.seed)
     if options.steps is not None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,8 +16,8 @@ from jawplan.prediction import ENGINES
 from jawplan_resources import RESPONSE_WEIGHTS
 
 if TYPE_CHECKING:
-    from jawplan.case import Case
-    from jawplan.plan import Plan
+    from jawplan.case.case import Case
+    from jawplan.osteotomy.plan import Plan
 
 
 def add_case(parser: ArgumentParser) -> None:
@@ -30,6 +31,9 @@ def add_surgery(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--move", action="append", default=[], metavar="MOVE", help='such as "mandible forward=6 yaw=-2"'
+    )
+    parser.add_argument(
+        "--swing", action=BooleanOptionalAction, help="whether the rami swing to fit the mandible, as new ones do"
     )
 
 
@@ -46,15 +50,23 @@ def chosen_case(options: Namespace) -> Case:
 
 
 def check_new_case(output: Path, *inputs: Path | None) -> None:
-    from jawplan.files.case_file import is_case
+    from jawplan.case.case_file import is_case
 
     refuse_overwriting(output, *filter(None, inputs))
     if output.exists() and not is_case(output):
         raise FileError(output, "is already there and is not a case", "give the case another name")
 
 
-def with_cuts(plan: Plan, typed: list[str] | None) -> Plan:
-    return plan.cut(*",".join(typed).lower().replace(",", " ").split()) if typed else plan
+def with_surgery(plan: Plan, options: Namespace) -> Plan:
+    """The cuts, then the moves."""
+    if options.cut:
+        earlier, plan = plan, plan.cut(*",".join(options.cut).lower().replace(",", " ").split())
+        if plan.was_unlocked_from(earlier):
+            print(*plan.notes)
+        plan = replace(plan, notes=())
+    if options.swing is not None:
+        plan = plan.with_rami_following(options.swing)
+    return with_moves(plan, options.move)
 
 
 def with_moves(plan: Plan, typed: list[str]) -> Plan:

@@ -3,14 +3,15 @@
 import numpy as np
 
 from jawplan.geometry.transforms import transform_points
-from jawplan_app.display import Skin, Step
+from jawplan_app.state.derived import FACE_LANES
+from jawplan_app.state.display import Legend, Skin, Step
+from jawplan_app.state.workspace import Workspace
 from jawplan_app.viewport.camera import Camera
 from jawplan_app.viewport.layers import GAP_SCALE_MM
-from jawplan_app.viewport.overlay import Annotations, Legend
+from jawplan_app.viewport.overlay import Annotations
 from jawplan_app.viewport.pointer import Pointer
 from jawplan_app.viewport.scene import Scene
 from jawplan_app.viewport.tracing import traces
-from jawplan_app.workspace import Workspace
 
 LEGENDS = {
     Skin.DEVIATION: "Change from the present face",
@@ -24,8 +25,8 @@ def annotations(workspace: Workspace, camera: Camera, scene: Scene, pointer: Poi
     notes = Annotations(captions=_captions(workspace), banner=_banner(workspace, scene))
     if abs(camera.eye[0]) < 0.8:
         notes.sides = ("R", "L") if camera.screen_axes[0, 0] > 0 else ("L", "R")
-    if display.exhibit is not None:
-        return Annotations((display.exhibit.caption,), sides=notes.sides, legend=display.exhibit.legend)
+    if display.result_view is not None:
+        return Annotations((display.result_view.caption,), sides=notes.sides, legend=display.result_view.legend)
     if display.gaps and display.step.shows_plan:
         notes.legend = Legend("At the cuts", GAP_SCALE_MM, ("gap", "overlap"))
     if scene.values is not None:
@@ -66,9 +67,9 @@ def _captions(workspace: Workspace) -> tuple[str, ...]:
     partly = f", {display.share:.0%} of the way" * (display.share < 1)
     if display.skin is Skin.HIDDEN:
         return (f"Bone as planned{partly}",)
-    after = "Present face" if workspace.forecast.face is None else f"Predicted face{partly}"
+    after = "Present face" if workspace.derived.face is None else f"Predicted face{partly}"
     if display.skin is Skin.COMPARE:
-        other = workspace.studies.compared_plan()
+        other = workspace.compared_plan
         return (other.name if other else "No other plan", f"{workspace.plan.name}: {after.lower()}")
     if display.skin is Skin.OVERLAY:
         return (f"{after} over the present face (teal)",)
@@ -81,8 +82,8 @@ def _banner(workspace: Workspace, scene: Scene) -> str:
         return display.tool.value
     if not display.step.shows_plan or display.skin is Skin.HIDDEN:
         return ""
-    if workspace.forecast.face is None:
-        working = workspace.jobs.dragging or workspace.jobs.active.keys() & {"cut", "predict", "paper"}
+    if workspace.derived.face is None:
+        working = workspace.jobs.dragging or workspace.jobs.active.keys() & set(FACE_LANES)
         return "Working out the prediction…" if working else "No prediction yet: move a segment to start it."
     if display.skin.is_map and scene.values is None:
         return "Solving the mechanics for this map…" if workspace.plan.cuts else "Make a cut to get this map."

@@ -2,42 +2,12 @@
 
 import numpy as np
 import pyvista as pv
-from vtkmodules.vtkFiltersCore import vtkQuadricClustering, vtkTriangleMeshPointNormals
+from vtkmodules.vtkFiltersCore import vtkTriangleMeshPointNormals
 from vtkmodules.vtkRenderingCore import vtkActor, vtkPolyDataMapper, vtkProperty
 
-from jawplan.anatomy import Anatomy
-from jawplan.colours import bone_colours
-from jawplan.geometry.queries import Locator
 from jawplan.geometry.surface import Surface
 
-CREASE_DEGREES = 55
-MOST_MOVING_FACES = 150_000
-ROUGH_CELL_MM = 1.8
 MOUTH = (0.3, 0.13, 0.13)
-
-
-class PieceDrawing:
-    """Slow to make, so made off the window's thread."""
-
-    def __init__(self, anatomy: Anatomy, name: str, surface: Surface) -> None:
-        self.surface, self.locator = surface, Locator(surface)
-        colours = bone_colours(anatomy, name, surface)
-        self.fine = self.rough = shaded_mesh(surface, colours)
-        if len(surface.faces) > MOST_MOVING_FACES:
-            clustering = vtkQuadricClustering()
-            clustering.SetInputData(surface.to_pyvista())
-            clustering.SetDivisionSpacing(*[ROUGH_CELL_MM] * 3)
-            clustering.Update()
-            self.rough = shaded_mesh(Surface.from_pyvista(pv.wrap(clustering.GetOutput())), np.median(colours, axis=0))
-
-
-def shaded_mesh(surface: Surface, colours: np.ndarray | tuple) -> pv.PolyData:
-    """Smooth, but with a sharp edge at each cut. One colour will do."""
-    mesh = surface.to_pyvista()
-    mesh.point_data["colour"] = np.broadcast_to(colours, surface.vertices.shape).astype(np.uint8)
-    return mesh.compute_normals(
-        cell_normals=False, split_vertices=True, consistent_normals=False, feature_angle=CREASE_DEGREES
-    )
 
 
 def coloured_actor(mesh: pv.PolyData, gloss: float) -> vtkActor:

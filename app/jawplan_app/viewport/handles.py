@@ -1,17 +1,15 @@
 """What the arrows and rings are on in each step, and what dragging each does to the case."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from jawplan.case import Case
-from jawplan.geometry.transforms import about, affine, rotation, transform_points
-from jawplan.movement import AXES, SHIFTS, TURNS, Movement
-from jawplan.orientation import frame_turned_by, turn_of_frame
-from jawplan.osteotomy.cuts import Blade, Cut
-from jawplan.plan import RAMI
-from jawplan_app.display import Display, Step
+from jawplan.case.case import Case
+from jawplan.geometry.transforms import transform_points
+from jawplan.head.movement import AXES, TURNS
+from jawplan.osteotomy.cutting import blade_named
+from jawplan_app.state.display import Display, Step
 
 RED, GREEN, BLUE = (0.93, 0.33, 0.3), (0.35, 0.78, 0.42), (0.33, 0.58, 0.98)
 COLOURS = {"left": RED, "pitch": RED, "forward": GREEN, "roll": GREEN, "up": BLUE, "yaw": BLUE}
@@ -31,25 +29,16 @@ class Handle:
 
 
 def handles_for(case: Case, display: Display) -> list[Handle]:
-    if display.tool is not None or display.exhibit is not None:
+    if display.tool is not None or display.result_view is not None:
         return []
     if display.step is Step.ORIENT and display.turning_head:
         return _on_head(case)
     if display.step is Step.CUT and display.blade:
-        return _on_blade(case, *blade_of(case, display.blade))
+        return _on_blade(case, *display.blade)
     comparing = display.step is Step.FACE and display.skin.is_split
     if display.step in (Step.BITE, Step.MOVE, Step.FACE) and display.segment and not comparing:
         return _on_segment(case, display.segment)
     return []
-
-
-def blade_of(case: Case, chosen: tuple[str, str]) -> tuple[Cut, Blade]:
-    cut = next(cut for cut in case.plan.cuts if cut.segment == chosen[0] and isinstance(cut, Cut))
-    return cut, next(blade for blade in cut.blades if blade.name == chosen[1])
-
-
-def _added(movement: Movement, word: str, amount: float) -> Movement:
-    return replace(movement, **{word: round(getattr(movement, word) + amount, 1)})
 
 
 def _on_segment(case: Case, segment: str) -> list[Handle]:
@@ -60,44 +49,29 @@ def _on_segment(case: Case, segment: str) -> list[Handle]:
 
     def handle(word: str) -> Handle:
         def dragged(amount: float) -> Case:
-            return case.with_plan(plan.move(segment, _added(plan.movement(segment), word, amount)))
+            return case.with_plan(plan.move(segment, plan.movement(segment).plus(word, amount)))
 
         return Handle(word, centre, axes @ AXES[word], word in TURNS, COLOURS[word], dragged)
 
-    return [handle(word) for word in (TURNS if segment in RAMI else SHIFTS + TURNS)]
+    return [handle(word) for word in plan.free_words(segment)]
 
 
 def _on_head(case: Case) -> list[Handle]:
-    anatomy = case.anatomy
-    turn = turn_of_frame(anatomy.landmarks, anatomy.head_frame)
-
     def handle(word: str) -> Handle:
         def dragged(amount: float) -> Case:
-            return case.with_anatomy(
-                anatomy.with_head_frame(frame_turned_by(anatomy.landmarks, _added(turn, word, amount)))
-            )
+            return case.with_head_turn(case.anatomy.head_turn.plus(word, amount))
 
         return Handle(word, np.zeros(3), np.array(AXES[word], float), word in TURNS, COLOURS[word], dragged)
 
     return [handle(word) for word in ("left", *TURNS)]
 
 
-def blade_moved(case: Case, cut: Cut, blade: Blade, axis: int, amount: float) -> Case:
-    """Axis 2 slides the blade along its normal; axes 0 and 1 tilt it."""
-    direction = blade.axes[:, axis]
-    if axis == 2:
-        motion = affine(np.eye(3), amount * direction)
-    else:
-        motion = about(np.array(blade.origin), rotation(direction, amount))
-    return case.with_plan(case.plan.with_cuts(cut.with_blade(blade.transformed(motion))))
-
-
-def _on_blade(case: Case, cut: Cut, blade: Blade) -> list[Handle]:
-    shown = blade.transformed(np.linalg.inv(case.anatomy.head_frame))
+def _on_blade(case: Case, segment: str, blade: str) -> list[Handle]:
+    shown = blade_named(case.plan.cuts, segment, blade)[1].transformed(np.linalg.inv(case.anatomy.head_frame))
 
     def handle(axis: int, name: str, colour: tuple[float, float, float]) -> Handle:
         def dragged(amount: float) -> Case:
-            return blade_moved(case, cut, blade, axis, round(amount, 1))
+            return case.with_plan(case.plan.with_blade_moved(segment, blade, **{name: round(amount, 1)}))
 
         return Handle(name, np.array(shown.origin), shown.axes[:, axis], axis < 2, colour, dragged)
 

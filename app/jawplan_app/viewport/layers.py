@@ -6,13 +6,14 @@ import numpy as np
 import pyvista as pv
 from vtkmodules.vtkRenderingCore import vtkActor, vtkRenderer
 
-from jawplan.colours import ARCH, CANAL, deviation_colours
 from jawplan.dental.arches import teeth_by_segment
-from jawplan.plan import Plan
-from jawplan_app.display import Skin, Step
-from jawplan_app.viewport.drawings import coloured_actor, place, plain_actor, shaded_mesh
+from jawplan.head.colours import ARCH, CANAL, deviation_colours
+from jawplan.osteotomy.plan import Plan
+from jawplan_app.state.display import Skin, Step
+from jawplan_app.state.meshes import shaded_mesh
+from jawplan_app.state.workspace import Workspace
+from jawplan_app.viewport.drawings import coloured_actor, place, plain_actor
 from jawplan_app.viewport.scene import Scene
-from jawplan_app.workspace import Workspace
 
 GAP_SCALE_MM = 5.0
 MIRROR = np.diag([-1.0, 1, 1, 1])
@@ -52,9 +53,9 @@ class Layers:
     def update(self, workspace: Workspace) -> None:
         display, anatomy = workspace.display, workspace.case.anatomy
         to_head = np.linalg.inv(anatomy.head_frame)
-        if display.exhibit is not None:
-            for number, (mesh, opacity) in enumerate(display.exhibit.parts):
-                actor = self.among.show((display.exhibit, number), to_head, coloured_actor, mesh, 0.1)
+        if display.result_view is not None:
+            for number, (mesh, opacity) in enumerate(display.result_view.parts):
+                actor = self.among.show((display.result_view, number), to_head, coloured_actor, mesh, 0.1)
                 actor.GetProperty().SetOpacity(opacity)
         else:
             if display.step is Step.BITE:
@@ -70,20 +71,20 @@ class Layers:
 
     def _arches(self, workspace: Workspace) -> None:
         plan = workspace.plan
-        if workspace.forecast.is_sawn(plan) and plan.anatomy.arches:
-            meshes = workspace.studies.pending("arches").get((plan.anatomy, plan.cuts), lambda _: _arch_meshes(plan))
+        if workspace.derived.is_sawn and plan.anatomy.arches:
+            meshes = workspace.cache.get("arches", (plan.anatomy, plan.cuts), lambda _: _arch_meshes(plan))
             for segment, mesh in meshes or ():
                 self.among.show(id(mesh), self._scene.placements[segment], coloured_actor, mesh, 0.25)
 
     def _gaps(self, workspace: Workspace) -> None:
-        for joint in workspace.studies.joints() or ():
-            actor = self.over.show(joint, self._scene.placements[joint.other], _dots, joint.samples.points)
-            colours = deviation_colours(-joint.widths(workspace.shown_plan), GAP_SCALE_MM)
+        for interface in workspace.derived.interfaces() or ():
+            actor = self.over.show(interface, self._scene.placements[interface.other], _dots, interface.samples.points)
+            colours = deviation_colours(-interface.widths(workspace.shown_plan), GAP_SCALE_MM)
             pv.wrap(actor.GetMapper().GetInput()).point_data["colour"] = colours
 
     def _mirror(self, workspace: Workspace, to_head: np.ndarray) -> None:
         if workspace.display.skin in (Skin.HIDDEN, Skin.SEE_THROUGH):
-            for name, drawing in workspace.forecast.pieces.items():
+            for name, drawing in workspace.derived.pieces.items():
                 matrix = MIRROR @ self._scene.placements[name]
                 self.among.show(drawing, matrix, plain_actor, drawing.rough, MIRRORED, 0.4).GetProperty().SetAmbient(
                     0.8

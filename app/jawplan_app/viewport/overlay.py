@@ -7,19 +7,12 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QLinearGradient, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from jawplan.colours import DEVIATION
+from jawplan.head.colours import DEVIATION
+from jawplan_app.state.display import Legend
 
 TEXT, FAINT, PLATE = QColor("#f2f5f8"), QColor("#a9b4c0"), QColor(18, 24, 32, 200)
 MEASURED, ESTIMATED = QColor("#ff6a3d"), QColor("#c9a4f5")
 Align = Qt.AlignmentFlag
-
-
-@dataclass(frozen=True)
-class Legend:
-    title: str
-    scale_mm: float
-    ends: tuple[str, str] | None = ("in", "out")
-    """What blue and red mean; None for a scale that starts at zero."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,18 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from jawplan.errors import PlanError
-from jawplan.geometry.queries import locator_of
 from jawplan.geometry.transforms import transform_points
-from jawplan.landmarks import describe, on_mandible, on_skin
-from jawplan.movement import DIRECTIONS, amount_in_words
+from jawplan.head.landmarks import describe, on_skin
+from jawplan.head.movement import DIRECTIONS, amount_in_words
 from jawplan.osteotomy.cuts import Cut
-from jawplan_app.display import Skin, Step, Tool
+from jawplan_app.state.display import Skin, Step, Tool
+from jawplan_app.state.workspace import Workspace
 from jawplan_app.viewport import gizmo
 from jawplan_app.viewport.camera import Camera
 from jawplan_app.viewport.handles import Handle, handles_for
 from jawplan_app.viewport.scene import Scene
 from jawplan_app.viewport.tools import pulling, skin_under, use_tool
-from jawplan_app.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ class Pointer:
     def click(self, pixel: np.ndarray) -> None:
         workspace, hit = self._workspace, self._bone_at(pixel)
         name = hit[0] if hit else None
-        if workspace.display.exhibit is not None:
+        if workspace.display.result_view is not None:
             return
         if workspace.display.tool is not None:
             use_tool(workspace, hit, lambda: self._skin_at(pixel))
@@ -92,19 +91,19 @@ class Pointer:
             return handle.name
         if name := self.landmark_at(pixel):
             return describe(name) + (" (estimated)" if name in workspace.case.anatomy.estimated else "")
-        if self._scene.values is None or workspace.display.exhibit is not None:
+        if self._scene.values is None or workspace.display.result_view is not None:
             return ""
-        if (locator := workspace.studies.locator(workspace.shown_face)) is None:
+        if (queries := workspace.derived.queries(workspace.shown_face)) is None:
             return ""
         origin, direction = self._ray(pixel, workspace.case.anatomy.head_frame)
-        hit, spots = locator.ray_spots(origin[None], direction)
+        hit, located = queries.ray_hits(origin[None], direction)
         if not hit[0]:
             return ""
-        value = float(spots.of(self._scene.values)[0])
+        value = float(located.of(self._scene.values)[0])
         way = (
             "" if workspace.display.skin is not Skin.DEVIATION or abs(value) < 0.05 else " out" if value > 0 else " in"
         )
-        rebuilt = " (estimated skin)" if workspace.case.anatomy.rebuilt_face[spots.corners[0]].any() else ""
+        rebuilt = " (estimated skin)" if workspace.case.anatomy.rebuilt_face[located.corners[0]].any() else ""
         return f"{abs(value):.1f} mm{way}{rebuilt}"
 
     def _ray(self, pixel: np.ndarray, from_view: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -128,9 +127,9 @@ class Pointer:
     def _bone_at(self, pixel: np.ndarray) -> tuple[str, np.ndarray] | None:
         """The nearest piece under the pointer, and the point on its unoperated surface."""
         hits = []
-        for name, drawing in self._workspace.forecast.pieces.items():
+        for name, drawing in self._workspace.derived.pieces.items():
             origin, direction = self._ray(pixel, np.linalg.inv(self._scene.placements[name]))
-            if np.isfinite(length := drawing.locator.ray_lengths(origin[None], direction)[0]):
+            if np.isfinite(length := drawing.queries.ray_lengths(origin[None], direction)[0]):
                 hits.append((length, name, origin + length * direction))
         return min(hits, key=lambda hit: hit[0])[1:] if hits else None
 
@@ -152,21 +151,17 @@ class Pointer:
         return Drag(move, lambda keep: self._workspace.end_drag(keep and last != 0))
 
     def _landmark_drag(self, name: str, start: np.ndarray) -> Drag:
-        """It follows the pointer across the screen, and keeps to its own surface. Sella has none."""
+        """It follows the pointer across the screen, and keeps to its own surface."""
         case, camera = self._workspace.case, self._camera
         anatomy = case.anatomy
-        surface = anatomy.skin if on_skin(name) else anatomy.mandible if on_mandible(name) else anatomy.cranium
 
         def move(pixel: np.ndarray) -> str:
             point = (
                 anatomy.landmarks[name]
                 + anatomy.head_frame[:3, :3] @ ((pixel - start) @ camera.screen_axes) * camera.mm_per_pixel
             )
-            if name != "S":
-                nearest = locator_of(surface).nearest(point[None])[0]
-                point = nearest if on_skin(name) or np.linalg.norm(nearest - point) < 6 else point
             with suppress(PlanError):
-                self._workspace.drag_to(case.with_anatomy(anatomy.with_landmarks({name: point}, on_surface=True)))
+                self._workspace.drag_to(case.with_landmarks({name: point}, snap=True))
             return describe(name)
 
         return Drag(move, self._workspace.end_drag)
@@ -181,7 +176,7 @@ class Pointer:
             return f"to the {jaw}"
 
         def end(keep: bool) -> None:
-            from jawplan.corrections import with_bone_painted
+            from jawplan.importing.corrections import with_bone_painted
 
             centres, self.stroke = np.array(self.stroke), []
             if keep:

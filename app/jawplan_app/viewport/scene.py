@@ -4,15 +4,16 @@ import numpy as np
 import pyvista as pv
 from vtkmodules.vtkRenderingCore import vtkActor, vtkRenderer
 
-from jawplan.anatomy import Anatomy
-from jawplan.colours import REBUILT, deviation_colours, marked_as_rebuilt, skin_colours
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import affine
+from jawplan.head.anatomy import Anatomy
+from jawplan.head.colours import REBUILT, deviation_colours, marked_as_rebuilt, skin_colours
+from jawplan.head.portrait import portrait
 from jawplan.osteotomy.cuts import Blade, Cut
-from jawplan.photo import portrait
-from jawplan_app.display import Skin, Step
-from jawplan_app.viewport.drawings import FaceDrawing, PieceDrawing, coloured_actor, place, plain_actor
-from jawplan_app.workspace import Workspace
+from jawplan_app.state.display import Skin, Step
+from jawplan_app.state.meshes import PieceMesh
+from jawplan_app.state.workspace import Workspace
+from jawplan_app.viewport.drawings import FaceDrawing, coloured_actor, place, plain_actor
 
 PRESENT_FACE = (120, 200, 200)
 BLADE, CHOSEN_BLADE = (0.85, 0.9, 0.95), (1.0, 0.8, 0.25)
@@ -23,7 +24,7 @@ class Scene:
 
     def __init__(self, main: vtkRenderer, beside: vtkRenderer) -> None:
         self._main, self._beside = main, beside
-        self._pieces: dict[PieceDrawing, tuple[vtkActor, vtkActor]] = {}
+        self._pieces: dict[PieceMesh, tuple[vtkActor, vtkActor]] = {}
         self._blades: dict[tuple[str, str], vtkActor] = {}
         self._built_for: tuple = ()
         self._actors: list[vtkActor] = []
@@ -40,7 +41,7 @@ class Scene:
         for actor in self._actors:
             place(actor, to_head)
         self._rebuilt_bone.SetVisibility(
-            workspace.display.skin in (Skin.HIDDEN, Skin.SEE_THROUGH) and workspace.display.exhibit is None
+            workspace.display.skin in (Skin.HIDDEN, Skin.SEE_THROUGH) and workspace.display.result_view is None
         )
         self._update_pieces(workspace, to_head, moving)
         self._update_face(workspace)
@@ -68,13 +69,13 @@ class Scene:
         self._actors = main + beside
 
     def _update_pieces(self, workspace: Workspace, to_head: np.ndarray, moving: bool) -> None:
-        plan, display, pieces = workspace.shown_plan, workspace.display, workspace.forecast.pieces
+        plan, display, pieces = workspace.shown_plan, workspace.display, workspace.derived.pieces
         for drawing in self._pieces.keys() - pieces.values():
             for actor in self._pieces.pop(drawing):
                 self._main.RemoveActor(actor)
         # Under solid skin only the teeth can show. Until the face is ready, moved bone would come through it.
         covered = display.skin not in (Skin.HIDDEN, Skin.SEE_THROUGH)
-        planned = display.step.shows_plan and not (covered and workspace.forecast.face is None)
+        planned = display.step.shows_plan and not (covered and workspace.derived.face is None)
         self.placements = {
             name: to_head @ plan.matrices.get(name, np.eye(4)) if planned else to_head for name in pieces
         }
@@ -89,7 +90,7 @@ class Scene:
             rough = (moving or covered) and drawing.rough is not drawing.fine
             for actor, visible in zip(self._pieces[drawing], (not rough, rough), strict=True):
                 place(actor, self.placements[name])
-                actor.SetVisibility(visible and display.exhibit is None)
+                actor.SetVisibility(visible and display.result_view is None)
                 actor.GetProperty().SetAmbient(0.32 if chosen else 0.17)
                 # The sagittal split lies inside the ramus.
                 actor.GetProperty().SetOpacity(
@@ -97,14 +98,14 @@ class Scene:
                 )
 
     def _update_face(self, workspace: Workspace) -> None:
-        display, forecast, anatomy = workspace.display, workspace.forecast, workspace.case.anatomy
-        predicted = forecast.face if display.step.shows_plan else None
+        display, derived, anatomy = workspace.display, workspace.derived, workspace.case.anatomy
+        predicted = derived.face if display.step.shows_plan else None
         self.values = None
         if predicted is not None and display.skin.is_map:
             sources = {
                 Skin.DEVIATION: lambda: display.share * predicted.deviation,
-                Skin.ENGINES: forecast.engine_difference,
-                Skin.UNCERTAINTY: forecast.uncertainty,
+                Skin.ENGINES: derived.engine_difference,
+                Skin.UNCERTAINTY: derived.uncertainty,
             }
             self.values = sources[display.skin]()
         colours = self._skin
@@ -113,10 +114,10 @@ class Scene:
         opacity = {Skin.HIDDEN: 0.0, Skin.SEE_THROUGH: display.opacity, Skin.OVERLAY: display.opacity}.get(
             display.skin, 1.0
         )
-        opacity *= display.exhibit is None
-        other = workspace.studies.compared_face() if display.skin is Skin.COMPARE else anatomy.face
+        opacity *= display.result_view is None
+        other = workspace.compared_face if display.skin is Skin.COMPARE else anatomy.face
         faces, opacities = (workspace.shown_face, other or anatomy.face), (opacity, float(other is not None))
-        as_photo = (display.skin is Skin.SOLID or display.skin.is_split) and workspace.studies.photo_is_ready()
+        as_photo = (display.skin is Skin.SOLID or display.skin.is_split) and workspace.derived.photo_is_ready()
         self.face.show(faces[0].vertices, colours, opacities[0] * (not as_photo))
         self.other.show(faces[1].vertices, self._skin, opacities[1] * (not as_photo))
         self._ghost.show(self._sunken, self._ghost_colours, float(display.skin is Skin.OVERLAY and opacity > 0))

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from jawplan.geometry.queries import Locator
+from jawplan.case.records import Ruler
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.transforms import transform_points
-from jawplan.landmarks import describe, on_skin
+from jawplan.head.landmarks import describe, on_skin
 from jawplan.proposing import Pin
-from jawplan.records import Ruler
-from jawplan_app.display import Skin, Tool
-from jawplan_app.workspace import Workspace
+from jawplan_app.state.display import Skin, Tool
+from jawplan_app.state.workspace import Workspace
 
 RULER_POINTS = {Tool.DISTANCE: 2, Tool.ANGLE: 3}
 BoneHit = tuple[str, np.ndarray] | None
@@ -22,8 +22,8 @@ def skin_under(
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """Where the first of the rays to meet the face as shown does so: on the present face, and on that one."""
     face, before = workspace.shown_face, workspace.case.anatomy.face
-    hit, spots = (workspace.studies.locator(face) or Locator(face)).ray_spots(origins, direction)
-    return (spots.of(before.vertices)[0], spots.of(face.vertices)[0]) if hit.any() else None
+    hit, located = (workspace.derived.queries(face) or SurfaceQueries(face)).ray_hits(origins, direction)
+    return (located.of(before.vertices)[0], located.of(face.vertices)[0]) if hit.any() else None
 
 
 def use_tool(workspace: Workspace, bone: BoneHit, skin: Callable[[], tuple[np.ndarray, np.ndarray] | None]) -> None:

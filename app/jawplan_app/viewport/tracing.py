@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from jawplan.case.records import Ruler
 from jawplan.geometry.transforms import transform_points
 from jawplan.measuring.cephalometry import traced_lines
 from jawplan.measuring.changes import landmarks_after
 from jawplan.measuring.rulers import planned_points, reading_of
-from jawplan.records import Ruler
-from jawplan_app.display import Skin, Step
+from jawplan_app.state.display import Skin, Step
+from jawplan_app.state.workspace import Workspace
 from jawplan_app.viewport.camera import Camera
 from jawplan_app.viewport.overlay import Trace
-from jawplan_app.workspace import Workspace
 
 PLANNED, BEFORE, RULER, WISH, GAP, OVERLAP = "#7fe0ff", "#b8c2cc", "#9dff9d", "#ffd84a", "#8fc4ff", "#ff9a8a"
 LEAST_LABELLED_MM = 0.5
@@ -20,7 +20,7 @@ LEAST_LABELLED_MM = 0.5
 
 def traces(workspace: Workspace, camera: Camera) -> list[Trace]:
     display, anatomy = workspace.display, workspace.case.anatomy
-    if display.skin is Skin.COMPARE or not workspace.forecast.is_sawn(workspace.plan):
+    if display.skin is Skin.COMPARE or not workspace.derived.is_sawn:
         return []
     to_head, planned = np.linalg.inv(anatomy.head_frame), display.step.shows_plan
     plan, face = workspace.shown_plan, workspace.shown_face
@@ -36,11 +36,16 @@ def traces(workspace: Workspace, camera: Camera) -> list[Trace]:
         now = planned_points(Ruler((pin.point,), ("skin",)), plan, face)
         found.append(Trace(on_screen(np.r_[now, [pin.target]]), WISH))
     taken: list[np.ndarray] = []
-    for joint in (workspace.studies.joints() or ()) if display.gaps and planned else ():
-        widths = joint.widths(plan)
+    for interface in (workspace.derived.interfaces() or ()) if display.gaps and planned else ():
+        widths = interface.widths(plan)
         widest = np.abs(widths).argmax()
-        width, place = widths[widest], transform_points(plan.matrices[joint.other], joint.samples.points[[widest]])
-        far_side = transform_points(to_head, place)[0, 0] * camera.eye[0] < -15 and "ramus" in joint.segment
+        width, place = (
+            widths[widest],
+            transform_points(plan.matrices[interface.other], interface.samples.points[[widest]]),
+        )
+        far_side = (
+            transform_points(to_head, place)[0, 0] * camera.eye[0] < -15 and interface.segment in plan.layout.rami
+        )
         pixel = on_screen(place)
         if (
             abs(width) >= LEAST_LABELLED_MM
@@ -55,7 +60,7 @@ def traces(workspace: Workspace, camera: Camera) -> list[Trace]:
 
 
 def _cephalometry(workspace: Workspace, camera: Camera) -> Iterator[Trace]:
-    anatomy, display, face = workspace.case.anatomy, workspace.display, workspace.forecast.face
+    anatomy, display, face = workspace.case.anatomy, workspace.display, workspace.derived.face
     states = [(dict(anatomy.landmarks), display.step.shows_plan)]
     if display.step.shows_plan and face is not None:
         after = landmarks_after(workspace.plan, face)

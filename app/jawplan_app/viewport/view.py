@@ -8,8 +8,9 @@ from pyvistaqt import QtInteractor
 from vtkmodules.vtkRenderingCore import vtkLightKit, vtkRenderer
 
 from jawplan.geometry.transforms import transform_points, unit
-from jawplan.orientation import VIEWS
-from jawplan_app.display import Step
+from jawplan.head.orientation import VIEWS
+from jawplan_app.state.display import Step
+from jawplan_app.state.workspace import Workspace
 from jawplan_app.viewport.annotating import annotations
 from jawplan_app.viewport.camera import Camera
 from jawplan_app.viewport.gizmo import Gizmo
@@ -18,7 +19,6 @@ from jawplan_app.viewport.layers import Layers
 from jawplan_app.viewport.overlay import Overlay
 from jawplan_app.viewport.pointer import Drag, Pointer
 from jawplan_app.viewport.scene import Scene
-from jawplan_app.workspace import Workspace
 
 BACKGROUND = (0.09, 0.11, 0.14), (0.2, 0.24, 0.29)
 CLICK_PIXELS = 4
@@ -43,11 +43,12 @@ class View(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
 
         self.main, self.beside, self._front = self.canvas.renderer, vtkRenderer(), vtkRenderer()
-        self.canvas.render_window.SetNumberOfLayers(2)
+        render_window = self.canvas.GetRenderWindow()
+        render_window.SetNumberOfLayers(2)
         self._front.SetLayer(1)
         for renderer in (self.beside, self._front):
             renderer.SetActiveCamera(self.main.GetActiveCamera())
-            self.canvas.render_window.AddRenderer(renderer)
+            render_window.AddRenderer(renderer)
         for renderer in (self.main, self.beside):
             renderer.GradientBackgroundOn()
             renderer.SetBackground(*BACKGROUND[0])
@@ -68,8 +69,6 @@ class View(QWidget):
         self._last, self._travelled = np.zeros(2), False
         self._highlight: str | None = None
         self._tip: tuple[np.ndarray, str] | None = None
-        workspace.changed.connect(self.refresh)
-        workspace.opened.connect(self._start_afresh)
 
     def look_from(self, view: str) -> None:
         self.camera.eye, self._on_teeth = unit(VIEWS[view]), None
@@ -86,10 +85,10 @@ class View(QWidget):
     def refresh(self) -> None:
         workspace = self._workspace
         display = workspace.display
-        on_teeth = display.exhibit.of_teeth if display.exhibit else display.step is Step.BITE
+        on_teeth = display.result_view.of_teeth if display.result_view else display.step is Step.BITE
         if on_teeth != self._on_teeth:
             self._frame(on_teeth)
-        split = 0.5 * (workspace.display.skin.is_split and workspace.display.exhibit is None)
+        split = 0.5 * (workspace.display.skin.is_split and workspace.display.result_view is None)
         for renderer in (self.main, self._front):
             renderer.SetViewport(split, 0, 1, 1)
         self.beside.SetViewport(0, 0, 0.5, 1)
@@ -108,8 +107,9 @@ class View(QWidget):
         self.canvas.update()
         self.overlay.update()
 
-    def _start_afresh(self) -> None:
+    def start_afresh(self) -> None:
         self._drag = self._pressed_at = self._tip = None
+        self.pointer.stroke = []
         self.look_from("Three-quarter")
 
     def resizeEvent(self, event: QResizeEvent) -> None:

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from jawplan.colours import SKIN, marked_as_rebuilt
 from jawplan.completion.method import complete
 from jawplan.completion.skin_model import SkinModel, write_statismo
 from jawplan.errors import AnatomyError, FileError, JawplanError
 from jawplan.files.atomic import refuse_overwriting
 from jawplan.files.mesh import read_meshes, write_mesh
+from jawplan.head.colours import SKIN, marked_as_rebuilt
 
 
 def complete_file(

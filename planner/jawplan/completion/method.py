@@ -8,7 +8,7 @@ import numpy as np
 from jawplan.completion.skin_model import SkinModel
 from jawplan.errors import JawplanError
 from jawplan.geometry.patching import patched
-from jawplan.geometry.queries import Locator, locator_of
+from jawplan.geometry.queries import SurfaceQueries, queries_of
 from jawplan.geometry.subdivision import subdivided, without_ripple
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points
@@ -41,12 +41,25 @@ class Completion:
         rebuilt = np.arange(len(whole.vertices)) >= len(self.scan.vertices)
         spread = np.zeros(len(rebuilt), np.float32)
         if rebuilt.any():
-            spread[rebuilt] = Locator(self.refined).spots(whole.vertices[rebuilt]).of(self.spread)
+            spread[rebuilt] = SurfaceQueries(self.refined).closest(whole.vertices[rebuilt]).of(self.spread)
         return whole, rebuilt, spread
 
 
 def complete(scan: Surface, model: SkinModel | None = None, sigma: float = 1.0, stiffness: float = 1.0) -> Completion:
-    """`sigma` (mm) and `stiffness` are the paper's σ and λ."""
+    """A whole head for a partial scan of its skin. `whole()` of the result keeps the scan's own mesh.
+
+    Args:
+        scan: in mm, in any pose.
+        model: the shape model; by default the built-in one.
+        sigma: the paper's σ, the scan's noise in mm.
+        stiffness: the paper's λ; higher keeps the result nearer the model.
+
+    Example:
+        >>> head = jawplan.demo_case().anatomy.envelope
+        >>> whole, rebuilt, spread_mm = jawplan.complete(head.only(head.face_centres[:, 2] < 70)).whole()
+        >>> bool(whole.vertices[rebuilt, 2].max() > 100)
+        True
+    """
     if not (0 < sigma < np.inf and 0 < stiffness < np.inf):
         raise JawplanError(f"Sigma and lambda must be above zero, but are {sigma:g} and {stiffness:g}.")
     with ThreadPoolExecutor(1) as beside:
@@ -56,9 +69,9 @@ def complete(scan: Surface, model: SkinModel | None = None, sigma: float = 1.0, 
     start = head.skin if model is None else _laid_on(model.mean, head)
     model = model or SkinModel.built_in()
     scan = outer_skin(scan, head.skin)
-    locator = locator_of(scan)
-    projected, observed = project(start, locator)
-    positions = locator.nearest(projected.vertices)
+    queries = queries_of(scan)
+    projected, observed = project(start, queries)
+    positions = queries.nearest(projected.vertices)
 
     to_model = procrustes(positions[observed], model.shape.mean[observed])  # Eq. 1
     aligned = transform_points(to_model, positions)
@@ -76,4 +89,6 @@ def _laid_on(mean: Surface, head: Head) -> Surface:
     on_mean = fit_face(mean).skin
     pose = procrustes(on_mean.vertices, head.skin.vertices)
     rest = head.skin.vertices - transform_points(pose, on_mean.vertices)
-    return mean.with_vertices(transform_points(pose, mean.vertices) + Locator(on_mean).spots(mean.vertices).of(rest))
+    return mean.with_vertices(
+        transform_points(pose, mean.vertices) + SurfaceQueries(on_mean).closest(mean.vertices).of(rest)
+    )

@@ -1,72 +1,36 @@
-"""The two rows of teeth: where they run, their scans, and the segments that carry them."""
+"""The scans of the two rows of teeth, and the segments that carry them."""
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 from scipy.spatial import cKDTree
 
-from jawplan.anatomy import Anatomy
-from jawplan.case import Case
+from jawplan.case.case import Case
 from jawplan.errors import FileError, PlanError
 from jawplan.files.mesh import read_mesh
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries, queries_of
 from jawplan.geometry.registration import find_on
 from jawplan.geometry.samples import Samples, outer_samples
 from jawplan.geometry.solids import capped
 from jawplan.geometry.surface import Surface
-from jawplan.geometry.transforms import affine, unit
-from jawplan.osteotomy.cuts import Osteotomy
-from jawplan.plan import Plan
-from jawplan.records import Arch
+from jawplan.head.anatomy import Anatomy
+from jawplan.head.surface_scans import Arch
+from jawplan.head.teeth import BONES, CROWNS_MM, GUMS_MM, arch_line, near_line
+from jawplan.osteotomy.plan import Plan
 
-BONES = {"upper": "cranium", "lower": "mandible"}
-TEETH = ("6_R", "3_R", "1", "3_L", "6_L")
-LAST_MOLAR_MM = 15.0
-"""From the first molar's cusp to the back of the second."""
-CROWNS_MM, GUMS_MM = 8.0, 13.0
-"""How far they reach from the line of the cusps."""
 FEATURE_MM = 3.0
 WORST_RESIDUAL_MM = 1.0
 SMALL_HOLE_MM = 40.0
 
 
-def cusps(landmarks: Mapping[str, np.ndarray], jaw: str) -> np.ndarray:
-    return np.array([landmarks[jaw[0].upper() + tooth] for tooth in TEETH])
-
-
-def arch_line(landmarks: Mapping[str, np.ndarray], jaw: str) -> np.ndarray:
-    """(n, 3) along the middle of the biting surfaces, from the right second molar to the left."""
-    line = cusps(landmarks, jaw)
-    # The molars' landmarks are on their outer cusps.
-    line[[0, -1]] += np.outer((1, -1), 2.5 * unit(line[-1] - line[0]))
-    backwards = unit(line[[0, -1]].mean(axis=0) - line[2])
-    ends = line[[0, -1]] + LAST_MOLAR_MM * unit(unit(line[[0, -1]] - line[[1, -2]]) + backwards)
-    line = np.r_[ends[:1], line, ends[1:]]
-    along = np.r_[0, np.cumsum(np.linalg.norm(np.diff(line, axis=0), axis=1) + 1e-6)]
-    return CubicSpline(along, line, bc_type="natural")(np.linspace(0, along[-1], 120))
-
-
-def occlusal_frame(landmarks: Mapping[str, np.ndarray], jaw: str) -> np.ndarray:
-    """4 x 4; its columns are the arch's left, back, up and middle."""
-    line = cusps(landmarks, jaw)
-    left, molars = unit(line[-1] - line[0]), line[[0, -1]].mean(axis=0)
-    up = unit(np.cross(left, molars - line[2]))
-    return affine(np.stack([left, np.cross(up, left), up], axis=1), 0.7 * molars + 0.3 * line[2])
-
-
-def near_line(surface: Surface, line: np.ndarray, reach: float) -> Surface:
-    near = np.all((surface.vertices > line.min(axis=0) - reach) & (surface.vertices < line.max(axis=0) + reach), axis=1)
-    near[near] = cKDTree(line).query(surface.vertices[near])[0] < reach
-    return surface.only(near[surface.faces].any(axis=1))
-
-
-@lru_cache(maxsize=4)
 def teeth_of(anatomy: Anatomy, jaw: str) -> Surface:
     """Crowns and gums from the dental scan, or else from the CT."""
+    return anatomy.cache.get("teeth", (anatomy, jaw), lambda: _teeth(anatomy, jaw))
+
+
+def _teeth(anatomy: Anatomy, jaw: str) -> Surface:
     surface = anatomy.arches[jaw].surface if jaw in anatomy.arches else getattr(anatomy, BONES[jaw])
     teeth = near_line(surface, arch_line(anatomy.landmarks, jaw), GUMS_MM)
     if len(teeth.faces) < 100:
@@ -76,17 +40,20 @@ def teeth_of(anatomy: Anatomy, jaw: str) -> Surface:
 
 def teeth_by_segment(plan: Plan, jaw: str) -> dict[str, Surface]:
     """As before surgery. Only a segmental plan has more than one."""
-    return _by_segment(plan.anatomy, plan.cuts, jaw)
+    return plan.anatomy.cache.get("teeth by segment", (plan.anatomy, plan.cuts, jaw), lambda: _by_segment(plan, jaw))
 
 
-@lru_cache(maxsize=4)
-def _by_segment(anatomy: Anatomy, cuts: tuple[Osteotomy, ...], jaw: str) -> dict[str, Surface]:
-    plan, teeth = Plan(anatomy, cuts), teeth_of(anatomy, jaw)
-    names = list(dict.fromkeys(plan.landmark_segments[jaw[0].upper() + tooth] for tooth in TEETH))
+def _by_segment(plan: Plan, jaw: str) -> dict[str, Surface]:
+    teeth = teeth_of(plan.anatomy, jaw)
+    names = [name for name, role in plan.roles.items() if role.jaw == jaw and role.bears_teeth]
+    # The gums' far edge may lie on the skull or a ramus, and does not go with the teeth.
+    on_crowns = cKDTree(arch_line(plan.anatomy.landmarks, jaw)).query(teeth.face_centres)[0] < CROWNS_MM
+    carried = on_crowns | np.isin(plan.layout.owners(BONES[jaw], teeth.face_centres), names)
+    teeth = teeth if carried.all() else teeth.only(carried)
     if len(names) == 1:
         return {names[0]: teeth}
-    nearest = np.argmin([Locator(plan.pieces[name]).distance(teeth.face_centres) for name in names], axis=0)
-    return {name: teeth.only(nearest == index) for index, name in enumerate(names)}
+    nearest = np.argmin([queries_of(plan.pieces[name]).distance(teeth.face_centres) for name in names], axis=0)
+    return {name: teeth.only(nearest == index) for index, name in enumerate(names) if index in nearest}
 
 
 def planned_teeth(plan: Plan, jaw: str) -> Surface:
@@ -105,15 +72,26 @@ def read_arch(path: Path | str) -> Surface:
 
 
 def with_arch(case: Case, path: Path | str, jaw: str | None = None) -> Case:
-    """A scan of one arch or its cast, in any pose, laid on the CT's crowns. With no `jaw`, the fit tells which."""
+    """The case with a scan of one dental arch, or of its cast, laid on the CT's crowns.
+
+    Args:
+        case: the patient.
+        path: a mesh in any pose, in mm, cm, inches or metres.
+        jaw: "upper" or "lower"; by default the fit tells which.
+
+    Example:
+        >>> case = jawplan.with_arch(jawplan.demo_case(), "upper.stl")
+        >>> case.anatomy.arches["upper"].residual < 0.1  # mm
+        True
+    """
     if jaw not in (None, *BONES):
         raise PlanError(f'"{jaw}" is not an arch; say upper or lower.')
     anatomy, scan = case.anatomy, read_arch(path)
-    locator, fits = Locator(scan), {}
+    queries, fits = SurfaceQueries(scan), {}
     for side, bone in BONES.items():
         crowns = crown_samples(getattr(anatomy, bone), anatomy.landmarks, side)
         if bone not in anatomy.estimated and len(crowns) > 300:
-            fits[side] = find_on(crowns, locator, FEATURE_MM)
+            fits[side] = find_on(crowns, queries, FEATURE_MM)
     if not fits or (jaw is not None and jaw not in fits):
         raise FileError(path, "has no measured teeth in this case to be laid on", "open a CT that shows them")
     best = min(fits, key=lambda side: fits[side][1])

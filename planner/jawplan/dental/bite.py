@@ -1,28 +1,21 @@
 """Setting the final bite, and turning the mandible about its joints."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jawplan.anatomy import Anatomy
-from jawplan.dental.arches import (
-    BONES,
-    FEATURE_MM,
-    crown_samples,
-    occlusal_frame,
-    planned_teeth,
-    read_arch,
-    teeth_by_segment,
-    teeth_of,
-)
-from jawplan.dental.contacts import HAIR_MM, Rows
+from jawplan.dental.arches import FEATURE_MM, crown_samples, planned_teeth, read_arch, teeth_by_segment, teeth_of
+from jawplan.dental.contacts import HAIR_MM, Occlusion
 from jawplan.errors import FileError, PlanError
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.registration import find_on, register
 from jawplan.geometry.transforms import about, affine, rotation, transform_points, unit
-from jawplan.plan import RAMI, Plan
+from jawplan.head.anatomy import Anatomy
+from jawplan.head.teeth import BONES, occlusal_frame
+from jawplan.osteotomy.plan import Plan
 from jawplan_models.procrustes import procrustes
 
 OVERJETS_MM = (2.5, 4.0, 5.5)
@@ -31,20 +24,20 @@ SHOWN_SHARE, SHOWN_MM = 0.2, 0.12
 HINGE_RANGE_DEGREES = (-15.0, 25.0)
 
 
-def rows_of(plan: Plan, upper: Plan | None = None) -> tuple[Rows, np.ndarray]:
+def occlusion_of(plan: Plan, upper: Plan | None = None) -> tuple[Occlusion, np.ndarray]:
     """The teeth as planned, or the upper ones as in another plan, and the frame that the rows are in."""
     upper = upper or plan
     frame = occlusal_frame(upper.planned_landmarks(), "upper")
     teeth = planned_teeth(upper, "upper"), planned_teeth(plan, "lower")
-    return Rows(*(row.transformed(np.linalg.inv(frame)) for row in teeth)), frame
+    return Occlusion(*(row.transformed(np.linalg.inv(frame)) for row in teeth)), frame
 
 
 def settle_bite(plan: Plan) -> Plan:
     """The teeth brought together from about where they are, until they rest on each other without penetrating."""
-    rows, frame = rows_of(plan)
+    rows, frame = occlusion_of(plan)
     if not np.isfinite(rows.rise(np.eye(4))):
         raise PlanError("The teeth are not over each other; bring the jaws roughly together first.")
-    return _with_lower_moved(plan, frame @ rows.settled() @ np.linalg.inv(frame))
+    return plan.with_bite_changed(frame @ rows.settled() @ np.linalg.inv(frame))
 
 
 def bite_from_pairs(plan: Plan, upper: ArrayLike, lower: ArrayLike) -> Plan:
@@ -58,7 +51,7 @@ def bite_from_pairs(plan: Plan, upper: ArrayLike, lower: ArrayLike) -> Plan:
     motion = procrustes(lower, upper, scale=False)
     if np.trace(motion[:3, :3]) < 1 + 2 * np.cos(np.radians(35)):
         raise PlanError("These pairs would turn the jaw over or round; check that left goes with left.")
-    return settle_bite(_with_lower_moved(plan, motion))
+    return settle_bite(plan.with_bite_changed(motion))
 
 
 def proposed_bite(plan: Plan) -> Plan:
@@ -67,13 +60,14 @@ def proposed_bite(plan: Plan) -> Plan:
     upper, lower = (occlusal_frame(marks, jaw) for jaw in BONES)
     upper[:3, 3], lower[:3, 3] = marks["U1"], marks["L1"]
     motions = [upper @ affine(np.eye(3), (0, overjet, 0)) @ np.linalg.inv(lower) for overjet in OVERJETS_MM]
-    motions.append(plan.matrices.get("maxilla", np.eye(4)) @ np.linalg.inv(plan.matrices["mandible"]))
+    above, below = (plan.layout.upper_jaw or ("cranium",))[0], plan.layout.lower_jaw[0]
+    motions.append(plan.matrices[above] @ np.linalg.inv(plan.matrices[below]))
     tries = []
     for motion in motions:
-        rough = _with_lower_moved(plan, motion)
-        rows, frame = rows_of(rough)
+        rough = plan.with_bite_changed(motion)
+        rows, frame = occlusion_of(rough)
         pose = rows.settled()
-        tries.append((rows.closeness(pose), _with_lower_moved(rough, frame @ pose @ np.linalg.inv(frame))))
+        tries.append((rows.closeness(pose), rough.with_bite_changed(frame @ pose @ np.linalg.inv(frame))))
     return max(tries, key=lambda found: found[0])[1]
 
 
@@ -82,7 +76,7 @@ def bite_from_scan(plan: Plan, path: Path | str) -> Plan:
     anatomy = plan.anatomy
     if len(anatomy.arches) < 2:
         raise PlanError("A scan of the bite is matched to the scans of the arches; load the upper and lower first.")
-    scan, found = Locator(read_arch(path)), {}
+    scan, found = SurfaceQueries(read_arch(path)), {}
     for jaw in BONES:
         whole = None
         for name, part in teeth_by_segment(plan, jaw).items():
@@ -105,11 +99,11 @@ def bite_from_scan(plan: Plan, path: Path | str) -> Plan:
         raise FileError(path, "does not show the two arches in a bite", "scan both casts in their bite")
     for name in upper if len(upper) > 1 else ():
         plan = plan.placed(name, from_scan @ found[name])
-    plan = _with_lower_moved(plan, motion)
+    plan = plan.with_bite_changed(motion)
     # The surgeon has settled these casts by hand, so they are only parted where the scans' noise makes them overlap.
-    rows, frame = rows_of(plan)
+    rows, frame = occlusion_of(plan)
     parted = rows.touching(np.eye(4)) if rows.rise(np.eye(4)) < 0 else np.eye(4)
-    return _with_lower_moved(plan, frame @ parted @ np.linalg.inv(frame))
+    return plan.with_bite_changed(frame @ parted @ np.linalg.inv(frame))
 
 
 def hinge(anatomy: Anatomy, degrees: float) -> np.ndarray:
@@ -126,15 +120,17 @@ def autorotate(plan: Plan, degrees: float | None = None) -> Plan:
     if plan.bite_locked and (degrees is None or "jaws" not in plan.parents):
         raise PlanError("The bite is locked, so the mandible can't turn on its own; unlock it first.")
     if degrees is None:
-        degrees = -opening_for(plan.anatomy, *rows_of(plan), HAIR_MM, HINGE_RANGE_DEGREES[0])
-    turn, names = hinge(plan.anatomy, -degrees), ("jaws" if plan.bite_locked else "mandible", *RAMI)
-    turned = plan.with_rami_following(False)
-    for name in (name for name in names if name in plan.parents):
-        turned = turned.placed(name, turn @ plan.matrices[name])
-    return turned
+        degrees = -opening_for(plan.anatomy, *occlusion_of(plan), HAIR_MM, HINGE_RANGE_DEGREES[0])
+    if degrees == 0:
+        return plan
+    turn = hinge(plan.anatomy, -degrees)
+    jaws = ["jaws"] if plan.bite_locked else list(plan.layout.lower_jaw)
+    seated = [name for name, role in plan.roles.items() if role.condyles and not role.bears_teeth]
+    turned = replace(plan.with_rami_following(plan.rami_follow and not seated), notes=())
+    return turned.at_matrices({name: turn @ plan.matrices[name] for name in jaws + seated})
 
 
-def opening_for(anatomy: Anatomy, rows: Rows, frame: np.ndarray, room: float, least: float = 0.0) -> float:
+def opening_for(anatomy: Anatomy, rows: Occlusion, frame: np.ndarray, room: float, least: float = 0.0) -> float:
     """The least opening from `least` degrees on that leaves `room` mm between the teeth."""
 
     def has_room(degrees: float) -> bool:
@@ -157,17 +153,8 @@ def _threshold(holds: Callable[[float], bool], low: float, high: float) -> float
 
 def _as_planned(plan: Plan, jaw: str, points: np.ndarray) -> np.ndarray:
     parts = teeth_by_segment(plan, jaw)
-    nearest = np.argmin([Locator(part).distance(points) for part in parts.values()], axis=0)
-    if Locator(teeth_of(plan.anatomy, jaw)).distance(points).max() > 10:
+    nearest = np.argmin([SurfaceQueries(part).distance(points) for part in parts.values()], axis=0)
+    if SurfaceQueries(teeth_of(plan.anatomy, jaw)).distance(points).max() > 10:
         raise PlanError(f"A point lies far from the {jaw} teeth; give each where it is before surgery.")
     names = list(parts)
     return np.array([transform_points(plan.matrices[names[at]], p) for at, p in zip(nearest, points, strict=True)])
-
-
-def _with_lower_moved(plan: Plan, motion: np.ndarray) -> Plan:
-    """The mandible goes to the maxilla, unless only the maxilla is cut: then that comes to the mandible."""
-    if plan.bite_locked:
-        raise PlanError("The bite is locked; unlock it to set another.")
-    if "maxilla" in plan.parents and plan.parents.keys().isdisjoint(RAMI):
-        return plan.placed("maxilla", np.linalg.inv(motion) @ plan.matrices["maxilla"])
-    return plan.placed("mandible", motion @ plan.matrices["mandible"])

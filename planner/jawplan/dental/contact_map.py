@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jawplan.dental.arches import BONES, teeth_by_segment
-from jawplan.dental.bite import rows_of
+from jawplan.dental.arches import teeth_by_segment
+from jawplan.dental.bite import occlusion_of
 from jawplan.geometry.transforms import unit
-from jawplan.plan import Plan
+from jawplan.head.teeth import BONES
+from jawplan.osteotomy.plan import Plan
 
 PIXELS, WIDTH_MM = 240, 78.0
 PENETRATING_MM = -0.02
@@ -41,21 +42,21 @@ class ContactMap:
 
 
 def contact_map(plan: Plan) -> ContactMap:
-    rows, _ = rows_of(plan)
+    rows, _ = occlusion_of(plan)
     across, down = np.meshgrid(*[np.linspace(-0.5, 0.5, PIXELS) * WIDTH_MM] * 2)
     pictures, points = {}, {}
     for jaw, way, own, other in zip(BONES, (1, -1), (rows.upper, rows.lower), (rows.lower, rows.upper), strict=True):
         origins = np.c_[across.ravel(), way * down.ravel() + 6, np.full(across.size, -60.0 * way)]
-        hit, spots = own.ray_spots(origins, np.array([0, 0, way]))
-        at = spots.of(own.surface.vertices)
+        hit, located = own.ray_hits(origins, np.array([0, 0, way]))
+        at = located.of(own.surface.vertices)
         apart = other.depths(at, np.array([0, 0, way])) == 0
         near = np.abs(at[:, 2]) < 9
         gaps = np.full(len(at), np.inf)
         gaps[near] = other.distance(at[near]) * np.where(apart[near], 1, -1)
         colours = np.array([*(band[1] for band in BANDS), TOOTH])[np.searchsorted([band[0] for band in BANDS], gaps)]
-        light = 0.5 + 0.5 * (unit(spots.of(own.surface.normals)) @ unit((-0.3, -0.3 * way, -way))).clip(0)
+        light = 0.5 + 0.5 * (unit(located.of(own.surface.normals)) @ unit((-0.3, -0.3 * way, -way))).clip(0)
         picture, before = np.zeros((across.size, 4), np.uint8), np.full((across.size, 3), np.nan)
         picture[hit] = np.c_[colours * light[:, None], np.full(len(at), 255)]
-        before[hit] = spots.of(np.concatenate([part.vertices for part in teeth_by_segment(plan, jaw).values()]))
+        before[hit] = located.of(np.concatenate([part.vertices for part in teeth_by_segment(plan, jaw).values()]))
         pictures[jaw], points[jaw] = picture.reshape(PIXELS, PIXELS, 4), before.reshape(PIXELS, PIXELS, 3)
     return ContactMap(pictures, points, rows.rise(np.eye(4)))

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.spatial.transform import Rotation
 
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.samples import scatter
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import affine, transform_points, unit
@@ -21,14 +21,14 @@ STEPS_MM = np.geomspace(0.6, 0.02, 26)
 MOST_CONTACTS = 120
 
 
-class Rows:
+class Occlusion:
     """Upper and lower teeth in a frame on the occlusal plane, z up. Each `pose` moves the lower ones in that frame."""
 
     def __init__(self, upper: Surface, lower: Surface) -> None:
-        self.upper, self.lower = Locator(upper), Locator(lower)
+        self.upper, self.lower = SurfaceQueries(upper), SurfaceQueries(lower)
         self._upper_points, self._lower_points = _facing(upper, -1), _facing(lower, 1)
 
-    def _each_at_the_other(self, pose: np.ndarray) -> list[tuple[Locator, np.ndarray, np.ndarray]]:
+    def _each_at_the_other(self, pose: np.ndarray) -> list[tuple[SurfaceQueries, np.ndarray, np.ndarray]]:
         """Each row, the other's points in its frame, and the direction in which those close on it."""
         inverse = np.linalg.inv(pose)
         return [
@@ -95,11 +95,11 @@ def _facing(teeth: Surface, way: int) -> np.ndarray:
     return points[(way * normals[:, 2] > -0.1) & (way * points[:, 2] > tips - 9)]
 
 
-def _signed(locator: Locator, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _signed(queries: SurfaceQueries, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if len(points) == 0:
         return np.empty(0), points
-    spots = locator.spots(points)
-    offsets, normals = points - spots.of(locator.surface.vertices), unit(spots.of(locator.surface.normals))
+    located = queries.closest(points)
+    offsets, normals = points - located.of(queries.surface.vertices), unit(located.of(queries.surface.normals))
     gaps = np.copysign(np.linalg.norm(offsets, axis=1), np.sum(offsets * normals, axis=1))
     return gaps, np.where(np.abs(gaps)[:, None] > 1e-3, unit(offsets) * np.sign(gaps)[:, None], normals)
 

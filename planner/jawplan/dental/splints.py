@@ -1,20 +1,20 @@
 """Printable splints: a wafer round both rows of crowns, less the space that each row sweeps on its way in."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import cKDTree
 
-from jawplan.dental.arches import CROWNS_MM, arch_line
-from jawplan.dental.bite import hinge, opening_for, rows_of
-from jawplan.errors import PlanError
-from jawplan.geometry.queries import Locator
+from jawplan.dental.bite import hinge, occlusion_of, opening_for
+from jawplan.errors import OutOfDateError, PlanError
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.solids import to_solid, to_surface
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import affine, transform_points, unit
 from jawplan.geometry.volume import Volume
-from jawplan.plan import RAMI, Plan
+from jawplan.head.teeth import CROWNS_MM, arch_line
+from jawplan.osteotomy.plan import Plan
 from jawplan.progress import Progress, portion, silent
 
 STAGES = {
@@ -62,6 +62,12 @@ class Splint(Surface):
     """The unit vector towards the incisors."""
     opening: float
     """Degrees by which the mandible is hinged open."""
+    plan: Plan = field(repr=False)
+    """The one that it was made from."""
+
+    def check_plan(self, plan: Plan) -> None:
+        if plan.code != self.plan.code:
+            raise OutOfDateError("This splint", "make it again")
 
 
 def make_splints(
@@ -76,43 +82,55 @@ def make_splints(
 
 
 def _on_both_jaws(plan: Plan) -> bool:
-    return "maxilla" in plan.parents and not plan.parents.keys().isdisjoint(RAMI)
+    return bool(plan.layout.upper_jaw) and plan.layout.mandible_is_split
 
 
 def make_splint(
     plan: Plan, stage: str = "final", settings: SplintSettings | None = None, progress: Progress = silent
 ) -> Splint:
+    """A closed, printable splint, in mm and the scan's frame. The plan's anatomy needs scans of both arches.
+
+    Args:
+        plan: the splint holds the teeth where this has them, and is refused with any other.
+        stage: "final", or the intermediate one for "maxilla_first" or "mandible_first".
+        settings: its thickness, depth and clearance in mm, and its wire holes.
+        progress: called with the fraction done and the activity.
+
+    Example:
+        >>> jawplan.make_splint(jawplan.demo_case().plan).is_closed
+        True
+    """
     settings = settings or SplintSettings()
     check_splint(plan, stage)
     progress(0.0, "Making room between the teeth")
     unoperated = replace(plan, movements={})
     above, below = unoperated if stage == "mandible_first" else plan, unoperated if stage == "maxilla_first" else plan
-    rows, frame = rows_of(below, above)
+    rows, frame = occlusion_of(below, above)
     opening = opening_for(plan.anatomy, rows, frame, settings.thickness + 2 * settings.clearance)
     to_frame = np.linalg.inv(frame)
     opened = to_frame @ hinge(plan.anatomy, opening)
-    teeth = rows.upper, Locator(rows.lower.surface.transformed(opened @ frame))
+    teeth = rows.upper, SurfaceQueries(rows.lower.surface.transformed(opened @ frame))
     lines = (
         transform_points(to_frame, arch_line(above.planned_landmarks(), "upper")),
         transform_points(opened, arch_line(below.planned_landmarks(), "lower")),
     )
     progress(0.2, "Shaping the splint")
-    field = _blank(teeth, lines, settings)
+    blank = _blank(teeth, lines, settings)
     for done, (row, way) in enumerate(zip(teeth, (1, -1), strict=True)):
         progress(0.3 + 0.25 * done, "Blocking out undercuts")
         np.minimum(
-            field.values, _swept_distance(field, row, way, settings.clearance) - settings.clearance, out=field.values
+            blank.values, _swept_distance(blank, row, way, settings.clearance) - settings.clearance, out=blank.values
         )
     progress(0.8, "Making the mesh")
-    body = field.holding(field.values.clip(-0.4, 0.4)).padded(-0.4).contour(0).without_crumbs()
+    body = blank.holding(blank.values.clip(-0.4, 0.4)).padded(-0.4).contour(0).without_crumbs()
     for row in teeth:
         body = _cleared(body, row, settings.clearance)
     body = to_surface(to_solid(body).simplify(SIMPLIFIED_MM)).without_crumbs().transformed(frame)
     upper, lower = (row.surface.transformed(frame) for row in teeth)
-    return Splint(body.vertices, body.faces, stage, settings, upper, lower, frame[:3, 2], -frame[:3, 1], opening)
+    return Splint(body.vertices, body.faces, stage, settings, upper, lower, frame[:3, 2], -frame[:3, 1], opening, plan)
 
 
-def _cleared(body: Surface, row: Locator, clearance: float) -> Surface:
+def _cleared(body: Surface, row: SurfaceQueries, clearance: float) -> Surface:
     """Between voxels the contour cuts the corner of a sharp ridge, so those triangles are eased off it."""
     faces = body.faces[(row.distance(body.vertices) < clearance + VOXEL_MM)[body.faces].any(axis=1)]
     vertices = body.vertices.copy()
@@ -141,13 +159,15 @@ def check_splint(plan: Plan, stage: str = "final") -> None:
         raise PlanError("Only surgery on both jaws has an intermediate splint; make the final one.")
 
 
-def _heights(row: Locator, columns: np.ndarray, way: int) -> np.ndarray:
+def _heights(row: SurfaceQueries, columns: np.ndarray, way: int) -> np.ndarray:
     """How far each column's first tooth lies along `way` from the frame's plane; infinite where it has none."""
     origins = np.concatenate([columns, np.full_like(columns[..., :1], -80 * way)], axis=-1)
     return row.ray_lengths(origins, np.array([0, 0, way])) - 80
 
 
-def _blank(teeth: tuple[Locator, Locator], lines: tuple[np.ndarray, np.ndarray], settings: SplintSettings) -> Volume:
+def _blank(
+    teeth: tuple[SurfaceQueries, SurfaceQueries], lines: tuple[np.ndarray, np.ndarray], settings: SplintSettings
+) -> Volume:
     """Positive inside the splint before the teeth are taken out of it, and about a distance near its surface."""
     both, step = np.concatenate(lines), 2 * VOXEL_MM
     low, high = both.min(axis=0)[:2] - 16, both.max(axis=0)[:2] + 16
@@ -189,7 +209,7 @@ def _blank(teeth: tuple[Locator, Locator], lines: tuple[np.ndarray, np.ndarray],
     return Volume(np.minimum(np.minimum(top - z, z + bottom), holed), affine(np.eye(3) * VOXEL_MM, corner))
 
 
-def _swept_distance(blank: Volume, row: Locator, way: int, clearance: float) -> np.ndarray:
+def _swept_distance(blank: Volume, row: SurfaceQueries, way: int, clearance: float) -> np.ndarray:
     """Distance to the teeth drawn out along `way`: the least distance to them so far along each column."""
     values, corner = blank.values, blank.mm_from_index[:3, 3]
     coarse = Volume(

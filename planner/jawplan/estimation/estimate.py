@@ -6,20 +6,20 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from jawplan.anatomy import Anatomy
-from jawplan.case import Case
-from jawplan.colours import REBUILT, deviation_colours
+from jawplan.case.case import Case
 from jawplan.errors import JawplanError
 from jawplan.estimation.regression import corrected, new_bone_regression
 from jawplan.estimation.sides import Side, measured_surface, model_surface
 from jawplan.estimation.templates import fitted_template, templates_for
 from jawplan.files.networks import loaded
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.subdivision import subdivided, without_ripple
 from jawplan.geometry.surface import Surface
+from jawplan.head.anatomy import Anatomy
+from jawplan.head.colours import REBUILT, deviation_colours
+from jawplan.head.landmarks import on_skin
+from jawplan.head_model.cover import covered
 from jawplan.head_model.model import Head, load_head_model
-from jawplan.head_model.synthetic import covered
-from jawplan.landmarks import on_skin
 from jawplan.preparation.landmarking import settle_landmarks
 from jawplan.preparation.other_face import read_other_face
 from jawplan.progress import Progress, silent
@@ -86,9 +86,18 @@ def estimate(
     face: Path | str | None = None,
     progress: Progress = silent,
 ) -> Estimate:
-    """The "face" that the case's bone suggests, or the "bone" that its face suggests, from that surface alone.
+    """A face for the case's bone, or a reference skull for its face, from that surface alone. It is a mesh in mm.
 
-    For bone, `face` may name another scan of this face in any pose, such as one from before an injury.
+    Args:
+        case: the patient, or their anatomy.
+        kind: what to estimate: "face" or "bone".
+        weights: the estimating network's.
+        face: for bone, another scan of this face in any pose, such as one from before an injury.
+        progress: called with the fraction done and the activity.
+
+    Example:
+        >>> jawplan.estimate(jawplan.demo_case(), "face").kind
+        'face'
     """
     if face is not None and kind != "bone":
         raise JawplanError("Another scan of the face helps only to estimate bone; leave it out.")
@@ -109,8 +118,7 @@ def estimate(
     outcome = run_with_fallback(work)
     progress(0.9, "Making the mesh")
     mesh = subdivided(without_ripple(outcome.value.skin)) if kind == "face" else model_surface(outcome.value, "bone")
-    warnings = (outcome.warning,) if outcome.warning else ()
-    result = Estimate(mesh.vertices, mesh.faces, OTHER[source], outcome.value, None, warnings)
+    result = Estimate(mesh.vertices, mesh.faces, OTHER[source], outcome.value, None, outcome.warnings)
     return _compared_with(result, anatomy)
 
 
@@ -131,7 +139,7 @@ def with_estimated_face(case: Case, face: Estimate) -> Case:
 def _compared_with(result: Estimate, anatomy: Anatomy) -> Estimate:
     if anatomy.estimated >= ({"face"} if result.kind == "face" else {"cranium", "mandible"}):
         return result
-    own = Locator(measured_surface(anatomy, result.kind))
+    own = SurfaceQueries(measured_surface(anatomy, result.kind))
     deviation = -own.height(result.vertices).astype(np.float32)
     deviation[np.abs(deviation) > FURTHEST_MM] = np.nan
     return replace(result, deviation=deviation)

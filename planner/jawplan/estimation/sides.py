@@ -6,12 +6,12 @@ from functools import cache, cached_property
 import numpy as np
 from scipy.spatial import cKDTree
 
-from jawplan.anatomy import Anatomy
 from jawplan.errors import JawplanError
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.samples import Samples, outer_samples, scatter
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points, unit
+from jawplan.head.anatomy import Anatomy
 from jawplan.head_model.fit import fit_head
 from jawplan.head_model.model import Head, HeadModel
 from jawplan.head_model.projection import project
@@ -52,12 +52,12 @@ def facial_points(model: HeadModel, kind: Kind) -> np.ndarray:
     return face[farthest_points(model.shape.mean[face], 400)]
 
 
-def outside(locator: Locator, samples: Samples, centre: np.ndarray) -> Samples:
+def outside(queries: SurfaceQueries, samples: Samples, centre: np.ndarray) -> Samples:
     """The samples that look out from the middle of the head, and not into sinuses, mouth or braincase."""
     outward = unit(samples.points - centre)
     facing = np.sum(outward * samples.normals, axis=1) > -0.25
     samples, rays = samples[facing], (outward + samples.normals)[facing]
-    return samples[np.isinf(locator.ray_lengths(samples.points + 0.3 * samples.normals, rays))]
+    return samples[np.isinf(queries.ray_lengths(samples.points + 0.3 * samples.normals, rays))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +71,7 @@ class Side:
     def of(surface: Surface, kind: Kind, model: HeadModel) -> "Side":
         head = fit_head(model, {CHANNEL[kind]: outer_samples(surface, 2.4, 40_000)}).head
         if kind == "face":
-            head = head.with_skin(project(head.skin, Locator(surface), ((10.0, 12.0),))[0].vertices)
+            head = head.with_skin(project(head.skin, SurfaceQueries(surface), ((10.0, 12.0),))[0].vertices)
         return Side(kind, surface, head)
 
     @cached_property
@@ -95,11 +95,11 @@ class Side:
     def region_samples(self, surface: Surface, count: int) -> Samples:
         """About `count` random points on the outside of any surface in the scan's frame, aligned and cropped."""
         surface = surface.transformed(np.linalg.inv(self.frame))
-        locator = Locator(surface)
+        queries = SurfaceQueries(surface)
         region = surface.only(self.in_region(surface.vertices)[surface.faces[:, 0]])
         trial = scatter(region, 4.0)
-        shown = 16.0 * len(outside(locator, trial, self.marks["PNS"]))
-        return outside(locator, scatter(region, np.sqrt(max(shown, 16) / count), 2_000_000), self.marks["PNS"])
+        shown = 16.0 * len(outside(queries, trial, self.marks["PNS"]))
+        return outside(queries, scatter(region, np.sqrt(max(shown, 16) / count), 2_000_000), self.marks["PNS"])
 
     def subsets(self, count: int) -> Cloud:
         """(count, POINTS, 3) arrays by the two-step sampling. Where the data has a gap, the fitted model fills it."""

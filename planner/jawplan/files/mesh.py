@@ -89,11 +89,15 @@ def write_mesh(
     surface: Surface,
     convention: MeshConvention = LPS_MILLIMETRES,
     values: Mapping[str, np.ndarray] | None = None,
+    remark: str = "",
 ) -> None:
-    """Writes an LPS surface in `convention`. PLY and VTP keep the per-vertex `values`; `colour` is (n, 3) uint8."""
+    """Writes an LPS surface in `convention`. PLY and VTP keep the per-vertex `values`; `colour` is (n, 3) uint8.
+
+    `remark` goes into the header, where an STL has room for about 40 ASCII characters.
+    """
     writer = _format(Path(path))
     stored = {name: _storable(name, array, len(surface.vertices)) for name, array in (values or {}).items()}
-    header = f"jawplan SPACE={convention.space} UNIT={convention.mm_per_unit:g}mm"
+    header = f"jawplan SPACE={convention.space} UNIT={convention.mm_per_unit:g}mm {remark}".rstrip()
     with replacing(path) as temporary:
         writer.write(temporary, surface.transformed(np.linalg.inv(convention.lps_from_file)), header, stored)
 

@@ -81,7 +81,7 @@ def read_scan(
             image = sitk.DICOMOrient(image, "LPS")
     for key in image.GetMetaDataKeys():
         image.EraseMetaData(key)
-    image.jawplan_notes = tuple(notes)
+    vars(image)["jawplan_notes"] = tuple(notes)
     progress(1.0, "Reading the slices")
     return image
 

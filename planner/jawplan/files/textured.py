@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from jawplan.files.mesh import read_meshes
 from jawplan.files.refusals import Unusable, reading
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.subdivision import subdivided
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points
@@ -32,12 +32,12 @@ def read_textured(path: Path | str) -> tuple[Surface, np.ndarray]:
                 surface = subdivided(surface, curved=False)
             # With three corners to each triangle, a spot's corners index the texture coordinates.
             corners = vertices[np.asarray(mesh.triangles).ravel()]
-            spots = Locator(Surface(corners, np.arange(len(corners)).reshape(-1, 3))).spots(surface.vertices)
-            places, material = spots.of(np.asarray(mesh.triangle_uvs)), np.asarray(mesh.triangle_material_ids)
+            located = SurfaceQueries(Surface(corners, np.arange(len(corners)).reshape(-1, 3))).closest(surface.vertices)
+            places, material = located.of(np.asarray(mesh.triangle_uvs)), np.asarray(mesh.triangle_material_ids)
             colours = np.full((len(places), 3), 200, np.uint8)
             for index, picture in enumerate(pictures):
                 if picture is not None:
-                    own = material[spots.corners[:, 0] // 3] == index
+                    own = material[located.corners[:, 0] // 3] == index
                     x, y = (places[own].clip(0, 1) * (np.array(picture.shape[1::-1]) - 1)).round().astype(int).T
                     colours[own] = np.atleast_3d(picture)[y, x, :3]
             return surface, colours

@@ -1,10 +1,6 @@
 """Scans and label maps that come as one file: NIfTI, NRRD and MetaImage."""
 
-import gzip
-import io
 import math
-import zlib
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +14,6 @@ from jawplan.geometry.transforms import unit
 from jawplan.progress import Progress, portion
 
 FORMATS = {".nii": nifti, ".nii.gz": nifti, ".nrrd": nrrd, ".nhdr": nrrd, ".mha": metaimage, ".mhd": metaimage}
-BEST_DEFLATE_RATIO = 1032
 RIGHT_ANGLE_COSINE = 1e-3
 MOST_LABELS = 128
 
@@ -35,7 +30,7 @@ def read_volume_file(path: Path, progress: Progress) -> tuple[sitk.Image, list[s
     check_voxels(layout.size)
     order, stack = _stack(layout)
     stack.check()
-    image = stacked(enumerate(_slices(layout)), layout.size[:3], portion(progress, 0.0, 0.8))
+    image = stacked(enumerate(map(_values, layout.slices())), layout.size[:3], portion(progress, 0.0, 0.8))
     if order != [0, 1, 2]:
         image = sitk.PermuteAxes(image, order)
     return placed(image, stack, portion(progress, 0.8, 1.0), stack.is_sheared and _are_labels(image)), stack.notes
@@ -59,37 +54,10 @@ def _stack(layout: Layout) -> tuple[list[int], Stack]:
     raise Unusable("has axes that are skewed in a way that no scanner makes", FROM_DICOM)
 
 
-def _slices(layout: Layout) -> Iterator[np.ndarray]:
-    columns, rows, count = layout.size[:3]
-    length, on_disk = columns * rows * layout.dtype.itemsize, layout.file.stat().st_size
-    if count * length > (on_disk - max(layout.start, 0)) * (BEST_DEFLATE_RATIO if layout.compression else 1):
-        raise Unusable("is cut short: some of its voxels are missing")
-    with layout.file.open("rb") as file:
-        file.seek(layout.start if layout.start >= 0 else on_disk - count * length)
-        stream = _unpacked(file, layout, count * length)
-        stream.seek(layout.skip, io.SEEK_CUR)
-        for _ in range(count):
-            yield _values(np.frombuffer(stream.read(length), layout.dtype).reshape(rows, columns), layout)
-        # Reaching the end is what checks a gzip's checksum. Whole slices to spare mean that the size is wrong.
-        if len(stream.read(length)) == length:
-            raise ValueError("more voxels than the header announces")
-
-
-def _unpacked(file: io.BufferedReader, layout: Layout, length: int) -> io.BufferedIOBase:
-    if layout.compression != "zlib":
-        return gzip.GzipFile(fileobj=file) if layout.compression else file
-    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
-    voxels = inflater.decompress(file.read(), length + 1)
-    if not inflater.eof:
-        raise ValueError("the compressed voxels don't end where they should")
-    return io.BytesIO(voxels)
-
-
-def _values(stored: np.ndarray, layout: Layout) -> np.ndarray:
-    if stored.dtype.kind != "f" and (layout.slope, layout.intercept) == (1, 0):
+def _values(stored: np.ndarray) -> np.ndarray:
+    if stored.dtype.kind != "f":
         return stored.astype(stored.dtype.newbyteorder("="), copy=False)
-    values = stored.astype(np.float32) * layout.slope + layout.intercept
-    return np.nan_to_num(values, copy=False, nan=UNMEASURED, posinf=UNMEASURED, neginf=UNMEASURED)
+    return np.nan_to_num(stored.astype(np.float32), copy=False, nan=UNMEASURED, posinf=UNMEASURED, neginf=UNMEASURED)
 
 
 def _are_labels(image: sitk.Image) -> bool:

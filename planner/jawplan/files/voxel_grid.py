@@ -107,6 +107,7 @@ def stacked(slices: Iterable[tuple[int, np.ndarray]], size: Sequence[int], progr
             image = sitk.Cast(image, sitk.sitkFloat32)
         dtype = needed
         _set_slice(image, index, values.astype(dtype, copy=False))
+    assert image is not None
     return image
 
 

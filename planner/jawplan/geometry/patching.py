@@ -6,7 +6,7 @@ from math import dist
 import numpy as np
 from scipy.spatial import cKDTree
 
-from jawplan.geometry.queries import locator_of
+from jawplan.geometry.queries import queries_of
 from jawplan.geometry.solids import capped
 from jawplan.geometry.surface import Surface
 
@@ -33,9 +33,9 @@ def patched(measured: Surface, whole: Surface) -> Surface:
 def _beyond(measured: Surface, rim: np.ndarray, whole: Surface) -> Surface:
     on_rim = np.zeros(len(measured.vertices))
     on_rim[rim] = 1
-    spots = locator_of(measured).spots(whole.vertices)
-    distance = np.linalg.norm(spots.of(measured.vertices) - whole.vertices, axis=1)
-    past_edge = (spots.of(on_rim) > 0.99) & (distance > 0.8)
+    located = queries_of(measured).closest(whole.vertices)
+    distance = np.linalg.norm(located.of(measured.vertices) - whole.vertices, axis=1)
+    past_edge = (located.of(on_rim) > 0.99) & (distance > 0.8)
     chosen = np.all((past_edge | (distance > 3))[whole.faces], axis=1)
     patch = whole.only(chosen)
     components = patch.face_components

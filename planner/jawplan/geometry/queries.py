@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -15,14 +14,14 @@ POINT_BATCH, RAY_BATCH = 3000, 30_000
 
 
 @dataclass(frozen=True, eq=False)
-class Spots:
+class SurfacePoints:
     """Places on a mesh that move with it: the three vertices round each (n, 3), and their weights (n, 3)."""
 
     corners: np.ndarray
     weights: np.ndarray
 
     def of(self, values: np.ndarray) -> np.ndarray:
-        """Per-vertex values, such as positions, at the spots."""
+        """Per-vertex values, such as positions, at these points."""
         return np.einsum("nc,nc...->n...", self.weights, values[self.corners])
 
 
@@ -32,7 +31,7 @@ class _Tree:
     def __init__(self, corners: np.ndarray, faces: np.ndarray) -> None:
         import open3d
 
-        self.faces, self._tensor = faces, open3d.core.Tensor
+        self.faces, self._tensor = faces, open3d.core.Tensor.from_numpy
         points = corners.reshape(-1, 3)
         self._low, self._high = (np.array([end(axis) for axis in points.T]) for end in (np.min, np.max))
         self._scene = open3d.t.geometry.RaycastingScene()
@@ -68,7 +67,7 @@ class _Hits:
         self.faces[rows] = tree.faces[found["primitive_ids"].numpy()[nearer]]
 
 
-class Locator:
+class SurfaceQueries:
     """A search over one surface.
 
     Open3D holds up every other thread, the window's too, until a call ends. So a large surface gets several small
@@ -103,28 +102,28 @@ class Locator:
                 hits.take(tree, rows, *tree.cast(batch))
         return hits
 
-    def _spots(self, hits: _Hits, chosen: np.ndarray | slice = slice(None)) -> Spots:
+    def _located(self, hits: _Hits, chosen: np.ndarray | slice = slice(None)) -> SurfacePoints:
         uv = np.nan_to_num(hits.places[chosen])
-        return Spots(self.surface.faces[hits.faces[chosen]], np.c_[1 - uv.sum(axis=1), uv])
+        return SurfacePoints(self.surface.faces[hits.faces[chosen]], np.c_[1 - uv.sum(axis=1), uv])
 
-    def spots(self, points: np.ndarray) -> Spots:
+    def closest(self, points: np.ndarray) -> SurfacePoints:
         """The nearest place on the surface to each point."""
-        return self._spots(self._closest(points))
+        return self._located(self._closest(points))
 
-    def ray_spots(self, origins: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, Spots]:
+    def ray_hits(self, origins: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, SurfacePoints]:
         """The mask of the rays that meet the surface, and where those first do."""
         hits = self._cast(origins, directions)
         met = np.isfinite(hits.lengths)
-        return met, self._spots(hits, met)
+        return met, self._located(hits, met)
 
-    def entries(self, origins: np.ndarray, directions: np.ndarray, reach: float) -> tuple[np.ndarray, Spots]:
+    def entries(self, origins: np.ndarray, directions: np.ndarray, reach: float) -> tuple[np.ndarray, SurfacePoints]:
         """Likewise, for the rays that first meet it from outside and within `reach`."""
         hits = self._cast(origins, directions)
         facing = np.einsum("nd,nd->n", self.surface.face_vectors.take(hits.faces, axis=0), directions) < 0
-        return (met := facing & (hits.lengths < reach)), self._spots(hits, met)
+        return (met := facing & (hits.lengths < reach)), self._located(hits, met)
 
     def nearest(self, points: np.ndarray) -> np.ndarray:
-        return self.spots(points).of(self.surface.vertices)
+        return self.closest(points).of(self.surface.vertices)
 
     def distance(self, points: np.ndarray, limit: float = np.inf) -> np.ndarray:
         """At most `limit`, which spares the search for points far off."""
@@ -132,9 +131,9 @@ class Locator:
 
     def height(self, points: np.ndarray) -> np.ndarray:
         """Distance, negative behind the surface. It goes by the normals, so the surface may be open."""
-        spots = self.spots(points)
-        offsets = points - spots.of(self.surface.vertices)
-        return np.copysign(np.linalg.norm(offsets, axis=1), np.sum(offsets * spots.of(self.surface.normals), axis=1))
+        located = self.closest(points)
+        offsets = points - located.of(self.surface.vertices)
+        return np.copysign(np.linalg.norm(offsets, axis=1), np.sum(offsets * located.of(self.surface.normals), axis=1))
 
     def ray_lengths(self, origins: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """How far each ray goes before it meets the surface; infinite when it never does."""
@@ -154,8 +153,10 @@ class Locator:
         return np.isinf(self.ray_lengths(points + 0.3 * normals, np.concatenate([fan, normals[None]]))).mean(axis=0)
 
 
-locator_of = lru_cache(maxsize=2)(Locator)
-"""For a surface that several steps search in turn."""
+def queries_of(surface: Surface) -> SurfaceQueries:
+    """For a surface that several steps search in turn."""
+    # Built on a twin, so that no circle of references keeps a large surface waiting for the garbage collector.
+    return surface.cache.get("queries", (), lambda: SurfaceQueries(Surface(surface.vertices, surface.faces)))
 
 
 def _batches(rows: np.ndarray, size: int) -> Iterator[np.ndarray]:

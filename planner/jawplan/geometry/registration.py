@@ -4,10 +4,10 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from jawplan.geometry.matching import Matcher
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.samples import Samples, scatter
 from jawplan.geometry.transforms import about
-from jawplan.geometry.voting import Ballot, settle
+from jawplan.geometry.voting import PoseVoting, settle
 from jawplan_models.sampling import farthest_points
 
 VOTING_PROBES = 450
@@ -16,7 +16,11 @@ SWELL_MM = 0.25
 
 
 def register(
-    samples: Samples, target: Locator, start: np.ndarray, tolerances: tuple[float, float] = (5, 0.5), rounds: int = 30
+    samples: Samples,
+    target: SurfaceQueries,
+    start: np.ndarray,
+    tolerances: tuple[float, float] = (5, 0.5),
+    rounds: int = 30,
 ) -> tuple[np.ndarray, float]:
     """The transform from the samples to the target, improved from `start`, and the median distance left, in mm."""
     if len(samples) < 7:
@@ -24,8 +28,8 @@ def register(
     surface, matrix, swell = target.surface, start, 0.0
     for tolerance in np.geomspace(*tolerances, rounds):
         moved = samples.transformed(matrix)
-        spots, centre = target.spots(moved.points), moved.points.mean(axis=0)
-        offsets, normals = spots.of(surface.vertices) - moved.points, spots.of(surface.normals)
+        located, centre = target.closest(moved.points), moved.points.mean(axis=0)
+        offsets, normals = located.of(surface.vertices) - moved.points, located.of(surface.normals)
         distances, heights = np.linalg.norm(offsets, axis=1), np.sum(offsets * normals, axis=1)
         alike = np.sum(normals * moved.normals, axis=1) > 0.4
         weights = alike / (1 + ((distances**2 - heights**2).clip(0) + (heights - swell) ** 2) / tolerance**2)
@@ -39,12 +43,12 @@ def register(
     return matrix, float(np.median(np.where(alike, distances, distances + 1)))
 
 
-def find_on(samples: Samples, target: Locator, spacing: float) -> tuple[np.ndarray, float]:
+def find_on(samples: Samples, target: SurfaceQueries, spacing: float) -> tuple[np.ndarray, float]:
     """As `register`, from no start at all. `spacing` is about the size of the shape's telling features, in mm."""
     even = samples[farthest_points(samples.points, min(VOTING_PROBES, len(samples)))]
     dense = scatter(target.surface, spacing / 3, 60_000)
-    scene, ballot = dense.merged(0.8 * spacing), Ballot(even, spacing)
-    poses = np.concatenate([ballot.poses(scene, 1.0, seed)[:60] for seed in range(2)])
+    scene, voting = dense.merged(0.8 * spacing), PoseVoting(even, spacing)
+    poses = np.concatenate([voting.poses(scene, 1.0, seed)[:60] for seed in range(2)])
     matchers = {"": Matcher(dense, spacing)}
     for keep, rounds, stride, tolerance in ((24, 4, 4, 1.3), (8, 8, 2, 0.8)):
         poses, scores = settle(poses, {"": even[::stride]}, matchers, rounds, tolerance * spacing, growing=False)

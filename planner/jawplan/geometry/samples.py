@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jawplan.geometry.queries import locator_of
+from jawplan.geometry.queries import queries_of
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points, unit
 
@@ -55,4 +55,4 @@ def scatter(surface: Surface, spacing: float, limit: int = 400_000) -> Samples:
 def outer_samples(surface: Surface, spacing: float, limit: int = 150_000) -> Samples:
     """Points on the parts that can be seen from outside."""
     samples = scatter(surface, spacing, limit)
-    return samples[locator_of(surface).openness(samples.points, samples.normals) > 0.2] if len(samples) else samples
+    return samples[queries_of(surface).openness(samples.points, samples.normals) > 0.2] if len(samples) else samples

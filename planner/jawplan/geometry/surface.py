@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from jawplan.cache import Cache, digest
 from jawplan.geometry.transforms import transform_points, unit
 
 if TYPE_CHECKING:
@@ -46,6 +47,14 @@ class Surface:
         import pyvista as pv
 
         return pv.PolyData.from_regular_faces(self.vertices, self.faces, deep=True)
+
+    @cached_property
+    def cache(self) -> Cache:
+        return Cache()
+
+    @cached_property
+    def identity(self) -> str:
+        return digest(self.vertices, self.faces)
 
     def with_vertices(self, vertices: np.ndarray) -> Surface:
         return Surface(vertices, self.faces)

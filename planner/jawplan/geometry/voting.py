@@ -40,7 +40,7 @@ def _pairs(origins: Samples, others: Samples, spacing: float) -> tuple[np.ndarra
     return origin, key, np.arctan2(local[:, 1], local[:, 0])
 
 
-class Ballot:
+class PoseVoting:
     def __init__(self, probes: Samples, spacing: float) -> None:
         self.probes, self._spacing = probes, spacing
         origin, key, turn = _pairs(probes, probes, spacing)

@@ -8,7 +8,7 @@ import numpy as np
 from jawplan.geometry.matching import Matcher, Observation
 from jawplan.geometry.samples import Samples
 from jawplan.geometry.transforms import about
-from jawplan.geometry.voting import Ballot, settle
+from jawplan.geometry.voting import PoseVoting, settle
 from jawplan.head_model.model import HeadModel
 from jawplan_models.sampling import farthest_points
 
@@ -35,13 +35,13 @@ def candidates(model: HeadModel, seen: Observation) -> Iterator[tuple[float, np.
     scene = {name: samples.merged(SPACING_MM * 0.8) for name, samples in seen.items()}
     matchers = {name: Matcher(samples.merged(3.5)) for name, samples in seen.items()}
     skin_only = set(seen) == {"skin"}
-    ballots: dict[float, dict[str, Ballot]] = {}
+    votings: dict[float, dict[str, PoseVoting]] = {}
     for attempt, (youth, size) in enumerate(SKIN_ATTEMPTS if skin_only else BONE_ATTEMPTS):
-        if youth not in ballots:
-            ballots[youth] = {name: Ballot(_telling_part(model.younger(youth), name), SPACING_MM) for name in seen}
-        voted = [ballot.poses(scene[name], size, attempt) for name, ballot in ballots[youth].items()]
+        if youth not in votings:
+            votings[youth] = {name: PoseVoting(_telling_part(model.younger(youth), name), SPACING_MM) for name in seen}
+        voted = [voting.poses(scene[name], size, attempt) for name, voting in votings[youth].items()]
         poses = np.concatenate([poses[: 120 // len(seen)] for poses in voted])
-        yield *_narrowed(poses, {name: ballot.probes for name, ballot in ballots[youth].items()}, matchers), youth
+        yield *_narrowed(poses, {name: voting.probes for name, voting in votings[youth].items()}, matchers), youth
 
 
 def half_turns(model: HeadModel, skin: Samples, pose: np.ndarray) -> Iterator[np.ndarray]:

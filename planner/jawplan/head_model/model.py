@@ -12,12 +12,12 @@ import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save_file
 
-from jawplan.geometry.queries import Locator, Spots
+from jawplan.geometry.queries import SurfacePoints, SurfaceQueries
 from jawplan.geometry.samples import Samples
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import smoothstep, transform_points, unit
-from jawplan.landmarks import on_mandible, on_skin
-from jawplan.lips import Lips
+from jawplan.head.landmarks import on_mandible, on_skin
+from jawplan.head.lips import Lips
 from jawplan_models.procrustes import procrustes
 from jawplan_models.shape_model import ShapeModel
 from jawplan_resources import HEAD_MODEL
@@ -85,9 +85,9 @@ class HeadModel:
         return Samples(self.shape.mean[indices], self.normals[indices])
 
     @cached_property
-    def skin_landmarks(self) -> tuple[list[str], Spots]:
+    def skin_landmarks(self) -> tuple[list[str], SurfacePoints]:
         names = [name for name in self.landmarks if on_skin(name)]
-        return names, Locator(self.skin).spots(np.array([self.landmarks[name] for name in names]))
+        return names, SurfaceQueries(self.skin).closest(np.array([self.landmarks[name] for name in names]))
 
     @cached_property
     def jaw_share(self) -> np.ndarray:
@@ -180,7 +180,7 @@ class Head:
             warps[jaw] = pose, field.fit(self.points[anchors] - transform_points(pose, mean))
         return warps
 
-    def carry(self, points: np.ndarray, jaw: str) -> np.ndarray:
+    def interpolate(self, points: np.ndarray, jaw: str) -> np.ndarray:
         """Where points on or in the mean's "cranium" or "mandible" lie in this head."""
         pose, warp = self._warps[jaw]
         return transform_points(pose, points) + warp.displacement(points)
@@ -188,18 +188,18 @@ class Head:
     @cached_property
     def bones(self) -> dict[str, Surface]:
         return {
-            name: bone.with_vertices(self.carry(bone.vertices, "mandible" if name in LOWER_BONES else "cranium"))
+            name: bone.with_vertices(self.interpolate(bone.vertices, "mandible" if name in LOWER_BONES else "cranium"))
             for name, bone in self.model.bones.items()
         }
 
     @cached_property
     def landmarks(self) -> dict[str, np.ndarray]:
-        names, spots = self.model.skin_landmarks
-        skin = dict(zip(names, spots.of(self.points), strict=True))
+        names, located = self.model.skin_landmarks
+        skin = dict(zip(names, located.of(self.points), strict=True))
         return {
             name: skin[name]
             if name in skin
-            else self.carry(point[None], "mandible" if on_mandible(name) else "cranium")[0]
+            else self.interpolate(point[None], "mandible" if on_mandible(name) else "cranium")[0]
             for name, point in self.model.landmarks.items()
         }
 

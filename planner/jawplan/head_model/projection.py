@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.surface import Surface
 from jawplan_models.laplace_beltrami import Refinement
 
@@ -10,10 +10,10 @@ ROUNDS = ((40.0, 14.0), (6.0, 7.0), (1.0, 3.5))
 """Stiffness, and how far to look in mm: the template is eased onto the scan."""
 
 
-def partners(template: Surface, scan: Locator, reach: float) -> tuple[np.ndarray, np.ndarray]:
+def partners(template: Surface, scan: SurfaceQueries, reach: float) -> tuple[np.ndarray, np.ndarray]:
     """Each vertex's nearest point on the scan, and whether the scan really shows that vertex."""
-    spots = scan.spots(template.vertices)
-    nearest, normals = spots.of(scan.surface.vertices), spots.of(scan.surface.normals)
+    located = scan.closest(template.vertices)
+    nearest, normals = located.of(scan.surface.vertices), located.of(scan.surface.normals)
     offsets = nearest - template.vertices
     distance = np.linalg.norm(offsets, axis=1)
     # Over a hole the nearest point is on its rim, off to one side.
@@ -23,7 +23,7 @@ def partners(template: Surface, scan: Locator, reach: float) -> tuple[np.ndarray
 
 
 def project(
-    template: Surface, scan: Locator, rounds: tuple[tuple[float, float], ...] = ROUNDS
+    template: Surface, scan: SurfaceQueries, rounds: tuple[tuple[float, float], ...] = ROUNDS
 ) -> tuple[Surface, np.ndarray]:
     """The template bent onto the scan, and the mask of its vertices that the scan shows."""
     for stiffness, reach in rounds:

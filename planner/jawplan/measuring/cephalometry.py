@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from jawplan.geometry.transforms import transform_points, unit
-from jawplan.landmarks import PAIRED
+from jawplan.head.landmarks import PAIRED
 
 NORM_SET = "Peterson's Principles of Oral and Maxillofacial Surgery, 4th ed."
 

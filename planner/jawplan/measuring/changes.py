@@ -4,10 +4,10 @@ import numpy as np
 
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points
-from jawplan.landmarks import describe
-from jawplan.movement import AXES, SHIFTS
+from jawplan.head.landmarks import describe
+from jawplan.head.movement import AXES, SHIFTS
 from jawplan.osteotomy.joints import joints_of
-from jawplan.plan import Plan
+from jawplan.osteotomy.plan import Plan
 from jawplan.prediction.face import PredictedFace
 
 UNSEATED_MM = 1.0
@@ -39,9 +39,9 @@ def cut_warnings(plan: Plan) -> list[str]:
     if len(plan.anatomy.canal.faces) + len(plan.anatomy.roots.faces) == 0:
         return []
     return [
-        f"{joint.title}: the cut runs through {part}."
-        for joint in joints_of(plan)
-        for part, clearance in (("the nerve canal", joint.to_canal), ("a root", joint.to_roots))
+        f"{interface.title}: the cut runs through {part}."
+        for interface in joints_of(plan)
+        for part, clearance in (("the nerve canal", interface.to_canal), ("a root", interface.to_roots))
         if clearance == 0
     ]
 

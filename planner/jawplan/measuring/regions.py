@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from jawplan.anatomy import Anatomy
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points
+from jawplan.head.anatomy import Anatomy
 
 
 def facial_regions(anatomy: Anatomy) -> dict[str, np.ndarray]:
@@ -33,11 +33,11 @@ def facial_regions(anatomy: Anatomy) -> dict[str, np.ndarray]:
 
 def regional_errors(anatomy: Anatomy, faces: Mapping[str, Surface], after: Surface) -> dict[str, dict[str, float]]:
     """Mean distance to the real face in mm, by region and then by each of `faces`."""
-    real, on_edge, errors = Locator(after), np.zeros(len(after.vertices)), {}
+    real, on_edge, errors = SurfaceQueries(after), np.zeros(len(after.vertices)), {}
     on_edge[after.boundary_edges] = 1
     for region, vertices in facial_regions(anatomy).items():
         # All are scored on the same vertices: those that the scan reaches.
-        scanned = np.all([real.spots(face.vertices[vertices]).of(on_edge) < 0.99 for face in faces.values()], axis=0)
+        scanned = np.all([real.closest(face.vertices[vertices]).of(on_edge) < 0.99 for face in faces.values()], axis=0)
         if scanned.any():
             errors[region] = {
                 name: float(real.distance(face.vertices[vertices][scanned]).mean()) for name, face in faces.items()

@@ -1,16 +1,16 @@
 """Distances and angles between picked points, which ride on their segment or on the skin."""
 
-from functools import lru_cache
-
 import numpy as np
 
-from jawplan.anatomy import Anatomy
-from jawplan.geometry.queries import Locator, Spots
+from jawplan.case.records import Ruler
+from jawplan.geometry.queries import SurfacePoints, SurfaceQueries
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points, unit
-from jawplan.osteotomy.cuts import Osteotomy, Vector
-from jawplan.plan import Plan
-from jawplan.records import Ruler
+from jawplan.osteotomy.cuts import Vector
+from jawplan.osteotomy.plan import Plan
+from jawplan.osteotomy.riding import nearest_segment
+
+MOST_POINTS = 128
 
 
 def planned_points(ruler: Ruler, plan: Plan, face: Surface | None) -> np.ndarray:
@@ -18,9 +18,9 @@ def planned_points(ruler: Ruler, plan: Plan, face: Surface | None) -> np.ndarray
     points = np.array(ruler.points)
     for index, (point, on) in enumerate(zip(ruler.points, ruler.on, strict=True)):
         if on != "skin":
-            points[index] = transform_points(plan.matrices[_carrier(plan.anatomy, plan.cuts, point, on)], point)
+            points[index] = transform_points(plan.matrices[_segment_under(plan, point, on)], point)
         elif face is not None:
-            spot = skin_spot(plan.anatomy.face, point)
+            spot = skin_tie(plan.anatomy.face, point)
             points[index] += (spot.of(face.vertices) - spot.of(plan.anatomy.face.vertices))[0]
     return points
 
@@ -43,14 +43,17 @@ def ruler_rows(rulers: tuple[Ruler, ...], plan: Plan, face: Surface | None) -> l
     ]
 
 
-@lru_cache(maxsize=128)
-def skin_spot(face: Surface, point: Vector) -> Spots:
-    near = np.flatnonzero((np.sum((face.vertices - point) ** 2, axis=1) < 36)[face.faces].any(axis=1))
-    return Locator(Surface(face.vertices, face.faces[near] if len(near) else face.faces)).spots(np.array([point]))
+def skin_tie(face: Surface, point: Vector) -> SurfacePoints:
+    def find() -> SurfacePoints:
+        near = np.flatnonzero((np.sum((face.vertices - point) ** 2, axis=1) < 36)[face.faces].any(axis=1))
+        patch = Surface(face.vertices, face.faces[near] if len(near) else face.faces)
+        return SurfaceQueries(patch).closest(np.array([point]))
+
+    return face.cache.get("ties", point, find, MOST_POINTS)
 
 
-@lru_cache(maxsize=128)
-def _carrier(anatomy: Anatomy, cuts: tuple[Osteotomy, ...], point: Vector, bone: str) -> str:
-    plan = Plan(anatomy, cuts)
-    pieces = {name: piece for name, piece in plan.pieces.items() if plan.bone_of(name) == bone}
-    return min(pieces, key=lambda name: np.sum((pieces[name].vertices - point) ** 2, axis=1).min())
+def _segment_under(plan: Plan, point: Vector, bone: str) -> str:
+    def find() -> str:
+        return nearest_segment(plan.layout, plan.pieces, bone, np.array([point]))[0]
+
+    return plan.anatomy.cache.get("ruler ends", (plan.layout, point, bone), find, MOST_POINTS)

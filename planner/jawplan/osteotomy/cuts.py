@@ -8,8 +8,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from jawplan.cache import digest
 from jawplan.geometry.surface import Surface
-from jawplan.geometry.transforms import transform_points, unit
+from jawplan.geometry.transforms import about, rotation, transform_points, unit
 
 Vector = tuple[float, float, float]
 Kind = Literal["lefort1", "bsso", "chin", "segmental", "plane"]
@@ -64,6 +65,13 @@ class Blade:
             self.name, transform_points(rigid, self.origin), turn @ self.normal, turn @ self.across, self.size
         )
 
+    def moved(self, slide: float = 0.0, tilt: float = 0.0, lean: float = 0.0) -> Blade:
+        """Turned by degrees about its `across` and its other edge, then slid by mm along its normal."""
+        across, along, normal = self.axes.T
+        motion = about(np.array(self.origin), rotation(along, lean) @ rotation(across, tilt))
+        motion[:3, 3] += slide * normal
+        return self.transformed(motion)
+
 
 @dataclass(frozen=True)
 class Cut:
@@ -78,6 +86,17 @@ class Cut:
     rest: str = ""
     """A new name for what is left of `source`, which from then on only carries its pieces."""
 
+    @property
+    def identity(self) -> str:
+        blades = np.array(
+            [(*blade.origin, *blade.normal, *blade.across, *blade.size) for blade in self.blades + self.limits]
+        )
+        return digest(self.kind, self.segment, self.source, self.rest, blades)
+
+    @property
+    def centre(self) -> np.ndarray:
+        return np.array(self.blades[0].origin)
+
     def with_blade(self, blade: Blade) -> Cut:
         return replace(self, blades=tuple(blade if old.name == blade.name else old for old in self.blades))
 
@@ -90,6 +109,14 @@ class LoadedSegment:
     source: str
     surface: Surface
     rest = ""
+
+    @property
+    def identity(self) -> str:
+        return digest(self.segment, self.source, self.surface.identity)
+
+    @property
+    def centre(self) -> np.ndarray:
+        return self.surface.vertices.mean(axis=0)
 
 
 Osteotomy = Cut | LoadedSegment

@@ -1,19 +1,17 @@
 """Where two pieces meet at a cut: the gap or overlap that a plan opens there, and how near the cut runs to harm."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
 
-from jawplan.anatomy import Anatomy
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.samples import Samples, scatter
 from jawplan.geometry.subdivision import subdivided
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points, unit
 from jawplan.osteotomy.cuts import Cut, LoadedSegment, Osteotomy, title_of
-from jawplan.plan import Plan
+from jawplan.osteotomy.plan import Plan
 
 SPACING_MM = 0.6
 SMALLEST_MM2 = 8.0
@@ -21,7 +19,7 @@ TOUCHING_MM, LOADED_TOUCHING_MM = 0.005, 0.4
 
 
 @dataclass(frozen=True, eq=False)
-class Joint:
+class OsteotomyInterface:
     """One blade's face between two pieces, as before surgery."""
 
     title: str
@@ -45,15 +43,17 @@ class Joint:
         return max(float(widths.max()), 0.0), max(float(-widths.min()), 0.0)
 
 
-def joints_of(plan: Plan) -> tuple[Joint, ...]:
+def joints_of(plan: Plan) -> tuple[OsteotomyInterface, ...]:
     """The first call after a change of cuts takes a moment."""
-    return _joints(plan.anatomy, plan.cuts)
+    anatomy = plan.anatomy
+    key = anatomy.cranium, anatomy.mandible, anatomy.canal, anatomy.roots, plan.cuts
+    return anatomy.cache.get("interfaces", key, lambda: _interfaces(plan))
 
 
-@lru_cache(maxsize=4)
-def _joints(anatomy: Anatomy, cuts: tuple[Osteotomy, ...]) -> tuple[Joint, ...]:
-    plan, joints = Plan(anatomy, cuts), []
-    canal, roots = (Locator(part) if len(part.faces) else None for part in (anatomy.canal, anatomy.roots))
+def _interfaces(plan: Plan) -> tuple[OsteotomyInterface, ...]:
+    anatomy = plan.anatomy
+    interfaces = []
+    canal, roots = (SurfaceQueries(part) if len(part.faces) else None for part in (anatomy.canal, anatomy.roots))
     for pair in combinations(plan.segments, 2):
         if plan.bone_of(pair[0]) != plan.bone_of(pair[1]):
             continue
@@ -65,13 +65,15 @@ def _joints(anatomy: Anatomy, cuts: tuple[Osteotomy, ...]) -> tuple[Joint, ...]:
                 samples = scatter(surface, SPACING_MM)
                 title = ", ".join(filter(None, (title_of(segment if cut.segment == "maxilla" else cut.segment), blade)))
                 nerve = _clearance(canal, samples) if plan.bone_of(segment) == "mandible" else None
-                joints.append(Joint(title, segment, other, surface, samples, nerve, _clearance(roots, samples)))
-    return tuple(joints)
+                interfaces.append(
+                    OsteotomyInterface(title, segment, other, surface, samples, nerve, _clearance(roots, samples))
+                )
+    return tuple(interfaces)
 
 
 def _cut_between(plan: Plan, first: str, second: str) -> tuple[Osteotomy, str, str]:
     """The earliest cut that parts two pieces, the one on its freed side, and the other."""
-    sources = {name: cut.source for cut in plan.cuts for name in (cut.segment, cut.rest) if name != cut.source}
+    sources = plan.layout.sources
 
     def comes_from(name: str, segment: str) -> bool:
         return name == segment or (name in sources and comes_from(sources[name], segment))
@@ -90,12 +92,12 @@ def _shared(piece: Surface, neighbour: Surface, touching: float) -> Surface:
     if len(near.faces) == 0:
         return near
     # The triangles of a cut are long, and may run on past this neighbour.
-    locator = Locator(neighbour)
-    near = near.only((locator.distance(near.vertices) < touching)[near.faces].any(axis=1))
+    queries = SurfaceQueries(neighbour)
+    near = near.only((queries.distance(near.vertices) < touching)[near.faces].any(axis=1))
     for _ in range(2 * bool(len(near.faces))):
         near = subdivided(near, curved=False)
     inward = near.face_centres + touching * unit(near.face_vectors) * (touching > TOUCHING_MM) / 2
-    return near.only((locator.distance(inward) < touching) & (near.face_areas > 1e-4)) if len(inward) else near
+    return near.only((queries.distance(inward) < touching) & (near.face_areas > 1e-4)) if len(inward) else near
 
 
 def _by_blade(cut: Osteotomy, shared: Surface) -> dict[str, Surface]:
@@ -106,5 +108,5 @@ def _by_blade(cut: Osteotomy, shared: Surface) -> dict[str, Surface]:
     return {blade.name: shared.only(nearest == index) for index, blade in enumerate(cut.blades)}
 
 
-def _clearance(part: Locator | None, samples: Samples) -> float | None:
+def _clearance(part: SurfaceQueries | None, samples: Samples) -> float | None:
     return None if part is None else max(float(part.height(samples.points).min()), 0.0)

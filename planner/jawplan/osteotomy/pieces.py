@@ -1,15 +1,16 @@
 """Sawing closed bone into closed pieces. No bone is lost: the saw has no width."""
 
-from functools import lru_cache
+from functools import partial
 
 import numpy as np
 from manifold3d import Manifold
 from scipy.spatial import cKDTree
 
-from jawplan.errors import PlanError
+from jawplan.errors import CutError
 from jawplan.geometry.solids import to_solid, to_surface
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import unit
+from jawplan.head.anatomy import Anatomy
 from jawplan.osteotomy.cropping import Crop, HalfSpace
 from jawplan.osteotomy.cuts import Blade, Cut, LoadedSegment, Osteotomy, title_of
 
@@ -20,22 +21,54 @@ BUTTRESS_SLOPE = 0.55
 """Outside the dental arch a Le Fort I runs downhill, to pass under the cheekbones."""
 PTERYGOID_SWEEP = 0.2
 LOADED_CLEARANCE_MM = 0.25
+CRUMB_SHARE = 0.02
 
 
-@lru_cache(maxsize=16)
+def sawn(anatomy: Anatomy, cuts: tuple[Osteotomy, ...]) -> dict[str, Surface]:
+    """Every piece. A cut is made again only if it, or the bone that reaches it, has changed."""
+    pieces = {"cranium": anatomy.cranium, "mandible": anatomy.mandible}
+    for cut in cuts:
+        source, segment = title_of(cut.source), title_of(cut.segment)
+        if cut.source not in pieces:
+            raise CutError(f"{source} is already in pieces; remove {segment} first.", cut.segment)
+        bone = pieces[cut.source]
+        if isinstance(cut, LoadedSegment) and cut.segment == cut.source:
+            # Bone that no other segment has taken is never dropped.
+            pieces[cut.segment] = cut.surface if bone.volume < (1 + CRUMB_SHARE) * cut.surface.volume else bone
+        else:
+            halves = anatomy.cache.get("divided", (bone, cut), partial(divide, bone, cut), keep=16)
+            pieces[cut.segment], pieces[cut.source] = halves
+        if len(pieces[cut.source].faces) == 0:
+            raise CutError(f"{segment} is all that was left of {source}; remove one of them.", cut.segment)
+        if cut.rest:
+            pieces[cut.rest] = pieces.pop(cut.source)
+    return pieces
+
+
+def frees(cut: Cut, points: np.ndarray) -> np.ndarray:
+    """Which of the points lie on the freed side. Unlike sawing, this takes no time."""
+
+    def within(spaces: list[HalfSpace]) -> np.ndarray:
+        return np.all([(points - origin) @ normal >= 0 for origin, normal in spaces], axis=0)
+
+    spaces, notch = _spaces(cut)
+    return within(spaces) & ~within(notch) if notch else within(spaces)
+
+
 def divide(bone: Surface, cut: Osteotomy) -> tuple[Surface, Surface]:
     """The freed segment, and what is left of `bone`."""
     if isinstance(cut, LoadedSegment):
-        return cut.surface, _without(bone, cut.surface)
+        return cut.surface, bone_without(bone, cut.surface)
     spaces, notch = _spaces(cut)
     crop = _cropped(bone, cut, spaces)
     region = _convex(cut, spaces) - _convex(cut, notch) if notch else _convex(cut, spaces)
     freed, rest = to_solid(crop.closed if crop else bone).split(region)
     if freed.volume() < SMALLEST_PIECE_MM3:
-        raise PlanError(f"The cut for {title_of(cut.segment)} misses the bone; move it onto the bone.")
+        raise CutError(f"The cut for {title_of(cut.segment)} misses the bone; move it onto the bone.", cut.segment)
     if crop is None and rest.volume() < SMALLEST_PIECE_MM3:
-        raise PlanError(
-            f"The cut for {title_of(cut.segment)} takes all of {title_of(cut.source)}; move it into the bone."
+        raise CutError(
+            f"The cut for {title_of(cut.segment)} takes all of {title_of(cut.source)}; move it into the bone.",
+            cut.segment,
         )
     piece, left = to_surface(freed), to_surface(rest)
     if cut.kind != "plane":
@@ -123,7 +156,7 @@ def _small_parts(surface: Surface, crop: Crop | None) -> tuple[np.ndarray, np.nd
     return components, ((volumes >= 0) & (volumes < CHIP_SHARE * volumes.max()))[components]
 
 
-def _without(bone: Surface, piece: Surface) -> Surface:
+def bone_without(bone: Surface, piece: Surface) -> Surface:
     # Another program's surface never coincides exactly with ours, and would leave a film behind.
     swollen = piece.with_vertices(piece.vertices + LOADED_CLEARANCE_MM * piece.normals)
     rest = to_surface(to_solid(bone) - to_solid(swollen) - to_solid(piece))

@@ -1,16 +1,14 @@
 """Where each standard cut goes on this patient."""
 
-from functools import lru_cache
-
 import numpy as np
 from scipy.optimize import least_squares
 
-from jawplan.anatomy import Anatomy
 from jawplan.errors import PlanError
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.transforms import affine, transform_points, unit
-from jawplan.landmarks import SIDES
-from jawplan.orientation import frankfort_frame
+from jawplan.head.anatomy import Anatomy
+from jawplan.head.landmarks import SIDES
+from jawplan.head.orientation import frankfort_frame
 from jawplan.osteotomy.cuts import Blade, Cut
 
 OPERATIONS = {
@@ -35,8 +33,12 @@ CHIN_TO_JOINT_DEGREES = (31, 50)
 LEFT, BACK, UP = np.eye(3)
 
 
-@lru_cache(maxsize=10)
 def propose(anatomy: Anatomy, operation: str) -> tuple[Cut, ...]:
+    key = anatomy.identity, anatomy.roots, anatomy.canal, operation
+    return anatomy.cache.get("default cuts", key, lambda: _propose(anatomy, operation), keep=10)
+
+
+def _propose(anatomy: Anatomy, operation: str) -> tuple[Cut, ...]:
     if operation == "lefort1":
         return (_lefort1(anatomy),)
     if operation == "lefort1_two_piece":
@@ -121,7 +123,7 @@ def _mandible_frame(anatomy: Anatomy) -> np.ndarray:
 
 def _sagittal_splits(anatomy: Anatomy) -> tuple[Cut, ...]:
     frame = _mandible_frame(anatomy)
-    marks, bone = _in_frame(anatomy, frame), Locator(anatomy.mandible.transformed(np.linalg.inv(frame)))
+    marks, bone = _in_frame(anatomy, frame), SurfaceQueries(anatomy.mandible.transformed(np.linalg.inv(frame)))
     cuts = []
     for (side, ending), sign in zip(SIDES.items(), (1, -1), strict=True):
         condyle, angle, molar = (marks[stem + ending] for stem in ("Co", "Go", "L6"))
@@ -150,7 +152,7 @@ def _sagittal_splits(anatomy: Anatomy) -> tuple[Cut, ...]:
 
 
 def _splitting_plane(
-    bone: Locator, sign: int, front: float, level: float, rear: np.ndarray, behind: np.ndarray
+    bone: SurfaceQueries, sign: int, front: float, level: float, rear: np.ndarray, behind: np.ndarray
 ) -> np.ndarray:
     """(a, b, c) of the plane |x| = a y + b z + c that best leaves an outer plate, and stays inside the ramus."""
     y, z = np.mgrid[front : rear[1] + 10 : 1.5, -45 : level + 1 : 1.5].reshape(2, -1)

@@ -1,12 +1,14 @@
 """Swinging a ramus about its condyle to fit the moved mandible."""
 
-from functools import lru_cache
-
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from jawplan.errors import PlanError
 from jawplan.geometry.transforms import about, transform_points
+from jawplan.head.anatomy import Anatomy
+from jawplan.head.landmarks import CONDYLES
 from jawplan.osteotomy.cuts import Cut, Osteotomy
+from jawplan.osteotomy.placement import propose
 
 BORDER_WEIGHT = 0.1
 """A step in the lower border is better than a ramus turned far out of its muscles' line."""
@@ -14,7 +16,6 @@ STIFFNESS_MM = 6.0
 """Muscles hold the ramus, so a turn costs as much as a misfit at this arm."""
 
 
-@lru_cache(maxsize=8)
 def _split(cut: Cut) -> tuple[np.ndarray, np.ndarray]:
     """Points of the split, and at each the direction in which the two plates should stay together."""
     blade = next(blade for blade in cut.blades if blade.name == "sagittal")
@@ -24,9 +25,19 @@ def _split(cut: Cut) -> tuple[np.ndarray, np.ndarray]:
     return np.r_[corners, corners[:2]], np.array([normal] * 4 + [BORDER_WEIGHT * upright] * 2)
 
 
-def swing(cut: Osteotomy, condyle: np.ndarray, mandible: np.ndarray) -> np.ndarray:
-    """The ramus's 4 x 4, given the mandible's. A ramus that was cut elsewhere has no known split, and stays."""
-    if not isinstance(cut, Cut) or np.array_equal(mandible, np.eye(4)):
+def sagittal_split(anatomy: Anatomy, cut: Osteotomy | None, condyle: str) -> Cut | None:
+    """The split that a ramus is fitted at. One that was freed another way is fitted where a standard split would be."""
+    if isinstance(cut, Cut) and cut.kind == "bsso":
+        return cut
+    try:
+        return propose(anatomy, "bsso")[CONDYLES.index(condyle)]
+    except PlanError:
+        return None
+
+
+def swing(cut: Cut | None, condyle: np.ndarray, mandible: np.ndarray) -> np.ndarray:
+    """The ramus's 4 x 4, given the mandible's. With no split to fit at, it stays."""
+    if cut is None or np.array_equal(mandible, np.eye(4)):
         return np.eye(4)
     points, directions = _split(cut)
     goals, directions = transform_points(mandible, points) - condyle, directions @ mandible[:3, :3].T

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jawplan.plan import Plan
+from jawplan.osteotomy.plan import Plan
+from jawplan.prediction.engines.mechanics import POPULATION, Material
 from jawplan.prediction.face import PredictedFace
-from jawplan.prediction.mechanics import POPULATION, Material
 
 if TYPE_CHECKING:
-    from jawplan.prediction.predictor import LiveFace
+    from jawplan.prediction.live_face import LiveFace
 
 RANGES = {
     "poisson": (0.38, 0.49),

@@ -4,18 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jawplan.anatomy import Anatomy
 from jawplan.geometry.patching import patched
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.solids import united
 from jawplan.geometry.subdivision import subdivided, without_ripple
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.volume import Volume
+from jawplan.head.anatomy import Anatomy
+from jawplan.head.landmarks import on_mandible, on_skin
+from jawplan.head.orientation import frankfort_frame
 from jawplan.head_model.fit import Fit
 from jawplan.head_model.model import Head, Part
 from jawplan.head_model.projection import project
-from jawplan.landmarks import on_mandible, on_skin
-from jawplan.orientation import frankfort_frame
 from jawplan.preparation.landmarking import settle_landmarks
 
 GOOD_FIT_SHARE = 0.6
@@ -46,7 +46,7 @@ def assemble(fit: Fit, cranium: Surface | None, mandible: Surface | None, skin: 
     if skin is None:
         whole, measured = subdivided(without_ripple(head.skin)), 0
     else:
-        head = head.with_skin(project(head.skin, Locator(skin))[0].vertices)
+        head = head.with_skin(project(head.skin, SurfaceQueries(skin))[0].vertices)
         whole, measured = patched(skin, subdivided(head.skin)), len(skin.vertices)
     rebuilt = np.arange(len(whole.vertices)) >= measured
     cranium = model_bone(head, "cranium") if cranium is None else cranium
@@ -61,7 +61,7 @@ def assemble(fit: Fit, cranium: Surface | None, mandible: Surface | None, skin: 
         estimated |= {name} if guessed else set()
 
     skull = head.bones["cranium"]
-    lacking = Locator(cranium).distance(skull.vertices) > UNMEASURED_BONE_MM
+    lacking = SurfaceQueries(cranium).distance(skull.vertices) > UNMEASURED_BONE_MM
     rebuilt_bone = skull.only(lacking[skull.faces].all(axis=1))
     if rebuilt_bone.face_areas.sum() < 0.05 * skull.face_areas.sum():
         rebuilt_bone = Surface.joined([])

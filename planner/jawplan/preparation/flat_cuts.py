@@ -1,11 +1,9 @@
 """Where a scan's edge, not the patient, made the surface: the flat end of the volume, or the side of its cylinder."""
 
-from functools import lru_cache
-
 import numpy as np
 from scipy.spatial import cKDTree
 
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.samples import Samples, scatter
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import unit
@@ -20,9 +18,12 @@ SLAB_MM = 12.0
 """A curved cut is followed this far from each flat strip of it."""
 
 
-@lru_cache(maxsize=3)
 def flat_faces(surface: Surface, voxel: float = 1.0) -> np.ndarray:
     """Mask of the faces on such cuts. Coarse voxels leave flat terraces of their own, which don't count."""
+    return surface.cache.get("flat faces", voxel, lambda: _flat_faces(surface, voxel))
+
+
+def _flat_faces(surface: Surface, voxel: float) -> np.ndarray:
     flat, coarseness = np.zeros(len(surface.faces), bool), max(1.0, voxel**2 / 4)
     if len(flat) == 0:
         return flat
@@ -41,7 +42,7 @@ def flat_faces(surface: Surface, voxel: float = 1.0) -> np.ndarray:
         cut = _straight_round(slab, samples, members, SMALLEST_CUT_MM2 * coarseness)
         if slab.face_areas[cut].sum() > SURELY_CUT_MM2 * coarseness or _has_crease(slab, cut):
             flat[near[cut]] = True
-            members |= Locator(slab.only(cut)).distance(samples.points, 3) < 2
+            members |= SurfaceQueries(slab.only(cut)).distance(samples.points, 3) < 2
         members |= (np.abs((samples.points - centre) @ normal) < 1) & (samples.normals @ normal > 0.99)
         guess, member = guess[~members[member]], member[~members[member]]
     return flat
@@ -87,7 +88,7 @@ def _straight_round(surface: Surface, samples: Samples, members: np.ndarray, sma
     ruled &= patch_areas(surface, ruled) > smallest
     if ruled.any():
         ends = surface.only(ruled).face_centres + np.array([-1, -0.5, 0.5, 1])[:, None, None] * RULER_MM * axis
-        strip = Locator(surface.only(ruled))
+        strip = SurfaceQueries(surface.only(ruled))
         touches = strip.distance(ends[1:3], 1) < 1.5 * STRAIGHT_MM
         # A ruler that touches on one side only has to go on touching further along that side.
         onward = touches & ~touches[::-1]
@@ -101,13 +102,13 @@ def _has_crease(surface: Surface, patch: np.ndarray) -> bool:
     beside = widened(surface, patch, 3.0) & ~patch
     if not beside.any():
         return bool(patch.any())
-    cut = Locator(surface.only(patch))
+    cut = SurfaceQueries(surface.only(patch))
     centres = surface.face_centres[beside]
-    spots = cut.spots(centres)
-    normals = spots.of(cut.surface.normals)
+    located = cut.closest(centres)
+    normals = located.of(cut.surface.normals)
     turned = np.sum(normals * unit(surface.face_vectors[beside]), axis=1) < 0.92
     # Beside a cut the skin falls away. Where it rises, as an ear does, nothing was cut.
-    falls_away = np.sum((centres - spots.of(cut.surface.vertices)) * normals, axis=1) < 0
+    falls_away = np.sum((centres - located.of(cut.surface.vertices)) * normals, axis=1) < 0
     return bool(np.mean(turned & falls_away) > 0.08)
 
 

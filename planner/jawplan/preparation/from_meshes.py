@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from jawplan.errors import AnatomyError
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.samples import scatter
 from jawplan.geometry.solids import REBUILD_VOXEL_MM, closed, solid_mask
 from jawplan.geometry.surface import Surface
@@ -59,7 +59,7 @@ def prepare_meshes(meshes: Mapping[str, Surface], progress: Progress = silent) -
 
 
 def _holds(skull: Surface, mandible: Surface) -> bool:
-    return bool(np.median(Locator(skull).distance(scatter(mandible, 3).points)) < 1)
+    return bool(np.median(SurfaceQueries(skull).distance(scatter(mandible, 3).points)) < 1)
 
 
 def _shows_mandible(fit: Fit) -> bool:
@@ -70,7 +70,7 @@ def _separated(skull: Surface, head: Head) -> tuple[Surface, Surface]:
     centres, components, areas = skull.face_centres, skull.face_components, skull.face_areas
     some = np.random.default_rng(0).permutation(len(centres))[:40_000]
     upper, lower = (
-        Locator(Surface.joined([head.bones[bone], head.bones[teeth]])).distance(centres[some])
+        SurfaceQueries(Surface.joined([head.bones[bone], head.bones[teeth]])).distance(centres[some])
         for bone, teeth in (("cranium", "upper_teeth"), ("mandible", "lower_teeth"))
     )
     above, below = (
@@ -92,5 +92,5 @@ def _separated(skull: Surface, head: Head) -> tuple[Surface, Surface]:
 def _check_covered(head: Head, bone: Surface, envelope: Surface) -> None:
     points = scatter(bone, 3).points
     points = points[np.linalg.norm(points - head.landmarks["U1"], axis=1) < 80]
-    if len(points) and np.mean(Locator(envelope).height(points) > 1) > MOST_BONE_OUTSIDE:
+    if len(points) and np.mean(SurfaceQueries(envelope).height(points) > 1) > MOST_BONE_OUTSIDE:
         raise MeshMismatch("face", "has bone standing out through it, so it does not line up with the bone", SAME_FRAME)

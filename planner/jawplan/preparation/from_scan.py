@@ -7,10 +7,10 @@ import numpy as np
 from jawplan.errors import AnatomyError
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.volume import Volume
+from jawplan.head.orientation import frankfort_frame
 from jawplan.head_model.fit import Fit, fit_head
 from jawplan.head_model.locate import locate
 from jawplan.head_model.model import Part, load_head_model
-from jawplan.orientation import frankfort_frame
 from jawplan.preparation.assembly import Prepared, assemble
 from jawplan.preparation.grey_values import AIR, BONE_LEVEL, SOFT_TISSUE, Calibration, is_label_map, resized
 from jawplan.preparation.jaws import JawFinder

@@ -4,7 +4,7 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import smoothstep, transform_points
 from jawplan.geometry.volume import Volume, without_cavities
@@ -35,9 +35,9 @@ class JawFinder:
     def __init__(self, head: Head) -> None:
         bones = head.bones
         self._head = head
-        self._upper = Locator(Surface.joined([bones["cranium"], bones["upper_teeth"]]))
-        self._lower = Locator(Surface.joined([bones["mandible"], bones["lower_teeth"]]))
-        self._spine = Locator(bones["spine"])
+        self._upper = SurfaceQueries(Surface.joined([bones["cranium"], bones["upper_teeth"]]))
+        self._lower = SurfaceQueries(Surface.joined([bones["mandible"], bones["lower_teeth"]]))
+        self._spine = SurfaceQueries(bones["spine"])
 
     def bone_field(self, scan: Volume, level: float, voxel: float) -> Volume:
         """Positive in bone. No one level serves: it is raised round the teeth and lowered on the sinus walls."""
@@ -58,8 +58,8 @@ class JawFinder:
         box = scan.box_around(crowns, 30)
         bright = field[box] > -100
         points = scan.cropped(box).points_of(bright)
-        teeth = Locator(Surface.joined([head.bones["upper_teeth"], head.bones["lower_teeth"]])).distance(points)
-        bone = Locator(Surface.joined([head.bones["cranium"], head.bones["mandible"]])).distance(points)
+        teeth = SurfaceQueries(Surface.joined([head.bones["upper_teeth"], head.bones["lower_teeth"]])).distance(points)
+        bone = SurfaceQueries(Surface.joined([head.bones["cranium"], head.bones["mandible"]])).distance(points)
         on_crown = smoothstep(teeth, 6, 3) * smoothstep(bone, 1.5, 4)
         clear = np.maximum(np.minimum(teeth, bone) - 2 - voxel / 2, 0) * smoothstep(teeth, 30, 20)
         # Deep inside thick bone is as far from the model's surface as a streak is.

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.surface import NO_SURFACE, Surface
 from jawplan.geometry.volume import Volume, surface_of_mask
 from jawplan.head_model.model import Head
@@ -13,8 +13,8 @@ SHORTEST_CANAL_MM = 20.0
 
 
 def roots_and_canal(labels: Volume, head: Head) -> tuple[Surface, Surface]:
-    teeth = Locator(Surface.joined([head.bones["upper_teeth"], head.bones["lower_teeth"]]))
-    mandible, found = Locator(head.bones["mandible"]), {"roots": [NO_SURFACE], "canal": [NO_SURFACE]}
+    teeth = SurfaceQueries(Surface.joined([head.bones["upper_teeth"], head.bones["lower_teeth"]]))
+    mandible, found = SurfaceQueries(head.bones["mandible"]), {"roots": [NO_SURFACE], "canal": [NO_SURFACE]}
     for label, box in enumerate(ndimage.find_objects(labels.values.astype(np.int32, copy=False)), 1):
         if box is None:
             continue

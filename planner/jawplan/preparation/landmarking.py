@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.subdivision import subdivided
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import smoothstep, unit
+from jawplan.head.landmarks import on_mandible, on_skin, stem_of
 from jawplan.head_model.model import Head
-from jawplan.landmarks import on_mandible, on_skin, stem_of
 
 FORWARD, UP = np.array([0, -1.0, 0]), np.array([0, 0, 1.0])
 EXTREMES = {
@@ -48,11 +48,11 @@ def settle_landmarks(
 ) -> tuple[dict[str, np.ndarray], set[str]]:
     """All landmarks, and the names of those with no bone near enough to settle on."""
     turns = {jaw: head.pose(jaw, scale=False)[:3, :3] for jaw in ("cranium", "mandible")}
-    locators = {surface: Locator(surface) for surface in (cranium, mandible, skin)}
+    queries_by_bone = {surface: SurfaceQueries(surface) for surface in (cranium, mandible, skin)}
     landmarks, unseen = {}, set()
     for name, guess in head.landmarks.items():
         surface = skin if on_skin(name) else mandible if on_mandible(name) else cranium
-        stem, nearest = stem_of(name), locators[surface].nearest(guess[None])[0]
+        stem, nearest = stem_of(name), queries_by_bone[surface].nearest(guess[None])[0]
         if not on_skin(name) and np.linalg.norm(nearest - guess) > IN_SPACE.get(
             stem, SEARCH_MM - 1 if stem in EXTREMES else 5
         ):
@@ -71,12 +71,12 @@ def settle_landmarks(
                 # In a closed bite the canine's tip is a low bump among others, so only its height is taken.
                 up = turn[:, 2]
                 level = guess + up * ((found - guess) @ up)
-                landmarks[name] = _drawn_to(surface, level, locators[surface].nearest(level[None])[0])
+                landmarks[name] = _drawn_to(surface, level, queries_by_bone[surface].nearest(level[None])[0])
                 continue
             if found is not None and stem in ("U1", "L1"):
                 landmarks[name] = found - turn[:, 0] * ((found - guess) @ turn[:, 0])
                 continue
-            landmarks[name] = nearest if found is None else locators[surface].nearest(found[None])[0]
+            landmarks[name] = nearest if found is None else queries_by_bone[surface].nearest(found[None])[0]
         else:
             landmarks[name] = (
                 guess if stem in IN_SPACE else nearest if on_skin(name) else _drawn_to(surface, guess, nearest)
@@ -114,7 +114,7 @@ def _extreme(
     weights = np.maximum(patch.face_vectors @ facing, 0) * (np.linalg.norm(offsets, axis=1) < SEARCH_MM)
     if weights.any():
         # The walls of canals and marrow spaces face the right way too.
-        weights *= np.isinf(Locator(patch).ray_lengths(patch.face_centres + 0.05 * facing, facing))
+        weights *= np.isinf(SurfaceQueries(patch).ray_lengths(patch.face_centres + 0.05 * facing, facing))
     if not weights.any():
         return None
     weights *= np.exp(np.minimum(score - score[weights > 0].max(), 0) / 0.25)

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
-from jawplan.anatomy import Anatomy
 from jawplan.errors import AnatomyError, FileError
 from jawplan.files.mesh import read_meshes
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.registration import register
 from jawplan.geometry.samples import scatter
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points
+from jawplan.head.anatomy import Anatomy
 from jawplan.head_model.fit import fit_face
 from jawplan_models.procrustes import procrustes
 
@@ -39,7 +39,7 @@ def _laid_on(after: Surface, anatomy: Anatomy) -> Surface:
     upper = unoperated(anatomy.envelope.vertices)
     start = procrustes(anatomy.envelope.vertices[upper], fitted.skin.vertices[upper], scale=False)
     samples = scatter(anatomy.measured_skin, 2)
-    matrix, residual = register(samples[unoperated(samples.points)], Locator(after), start)
+    matrix, residual = register(samples[unoperated(samples.points)], SurfaceQueries(after), start)
     if not residual < LARGEST_RESIDUAL_MM:
         raise AnatomyError(
             f"misses its case's forehead by {residual:.1f} mm", "check that it is the same patient, brow included"

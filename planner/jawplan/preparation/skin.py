@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from jawplan.geometry.queries import Locator, locator_of
+from jawplan.geometry.queries import SurfaceQueries, queries_of
 from jawplan.geometry.solids import capped
 from jawplan.geometry.subdivision import evened
 from jawplan.geometry.surface import Surface
@@ -24,7 +24,7 @@ def skin_of_scan(scan: Volume, head: Head, voxel: float, cut_off: Surface) -> Su
     """Open wherever the scan shows no skin."""
     rough = resized(scan, 1.8, 2.6).contour(SKIN_LEVEL)
     rough = rough.only(~beside(cut_off, rough.face_centres))
-    outline, _ = project(head.skin, Locator(rough), ((60.0, 10.0), (15.0, 5.0)))
+    outline, _ = project(head.skin, SurfaceQueries(rough), ((60.0, 10.0), (15.0, 5.0)))
     scan = resized(scan, 0.75, 1.3)
     scan = scan.cropped(scan.box_around(outline.vertices, 12))
     rim = outline.vertices[outline.boundary_edges[:, 0]]
@@ -57,9 +57,9 @@ def skin_of_scan(scan: Volume, head: Head, voxel: float, cut_off: Surface) -> Su
 
     skin = Surface.from_pyvista(skin.to_pyvista().clip(normal=-up, origin=centre).clean())
     # A ball rolled along the inside of the skin does not fit into a tube that lies on it.
-    room = Locator(skin).distance(skin.vertices - TUBE_RADIUS_MM * skin.normals)
+    room = SurfaceQueries(skin).distance(skin.vertices - TUBE_RADIUS_MM * skin.normals)
     sharp = (room < 0.78 * TUBE_RADIUS_MM) & (voxel < 2)
-    foreign = (Locator(outline).height(skin.vertices) > STANDS_OFF_MM + voxel) | sharp
+    foreign = (SurfaceQueries(outline).height(skin.vertices) > STANDS_OFF_MM + voxel) | sharp
     folds = [
         (head.landmarks[name], 13.0) for name in ("En_L", "En_R", "Ex_L", "Ex_R", "Al_L", "Al_R", "Sto", "Ch_L", "Ch_R")
     ]
@@ -75,8 +75,8 @@ def skin_of_scan(scan: Volume, head: Head, voxel: float, cut_off: Surface) -> Su
 
 def outer_skin(mesh: Surface, fitted: Surface) -> Surface:
     """`fitted` is the model's skin lying on the mesh. A clean mesh comes back as it is."""
-    spots = Locator(fitted).spots(mesh.vertices)
-    offsets, normals = mesh.vertices - spots.of(fitted.vertices), spots.of(fitted.normals)
+    located = SurfaceQueries(fitted).closest(mesh.vertices)
+    offsets, normals = mesh.vertices - located.of(fitted.vertices), located.of(fitted.normals)
     height = np.copysign(np.linalg.norm(offsets, axis=1), np.sum(offsets * normals, axis=1))[mesh.faces[:, 0]]
     components, facing = mesh.face_components, unit(mesh.face_vectors)
     on_head = np.bincount(components, mesh.face_areas * (np.abs(height) < 6))
@@ -89,7 +89,7 @@ def outer_skin(mesh: Surface, fitted: Surface) -> Surface:
     if len(suspects):
         # Airways can't be seen from outside. The lining of a face mask can, but it faces inwards.
         hidden = np.zeros(len(height), bool)
-        hidden[suspects] = locator_of(mesh).openness(mesh.face_centres[suspects], facing[suspects]) < 0.3
+        hidden[suspects] = queries_of(mesh).openness(mesh.face_centres[suspects], facing[suspects]) < 0.3
         unwanted |= patch_areas(mesh, hidden & (height < -BURIED_MM)) > 300
     lining = np.sum(facing * normals[mesh.faces[:, 0]], axis=1) < 0.2
     unwanted |= patch_areas(mesh, lining & (height < 0)) > 4000

@@ -7,24 +7,25 @@ from pathlib import Path
 import numpy as np
 from reportlab.platypus import Flowable, KeepTogether, PageBreak
 
-from jawplan.audit import audited_faces
-from jawplan.case import Case
-from jawplan.colours import SPLINT
+from jawplan.audit import audit_heading, audited_faces
+from jawplan.case.case import Case
 from jawplan.dental.contact_map import ContactMap, contact_map
 from jawplan.dental.splints import STAGES, Splint
 from jawplan.errors import FileError
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries
+from jawplan.head.colours import SPLINT
 from jawplan.measuring.cephalometry import NORM_SET
 from jawplan.measuring.changes import cut_warnings, plan_warnings
 from jawplan.measuring.rulers import ruler_rows
 from jawplan.osteotomy.cuts import title_of
 from jawplan.osteotomy.joints import joints_of
-from jawplan.plan import Plan
+from jawplan.osteotomy.plan import Plan
+from jawplan.prediction import EngineName
 from jawplan.prediction.predictor import Predictor
 from jawplan.progress import Progress, silent
 from jawplan.reports import tables
 from jawplan.reports.pages import grid, pictures, text, write_pages
-from jawplan.reports.pictures import Sitting, seen_from
+from jawplan.reports.pictures import PlanPictures, seen_from
 
 BONE_VIEWS = ("Right", "Front", "Left")
 VIEWS = {"Front": "front", "Three-quarter": "three-quarter", "Right": "right profile"}
@@ -34,19 +35,33 @@ def write_report(
     case: Case,
     path: Path | str,
     predictor: Predictor | None = None,
-    engine: str | None = None,
+    engine: EngineName | None = None,
     splints: Sequence[Splint] = (),
     progress: Progress = silent,
 ) -> None:
-    """The case's current plan as a PDF, with the splints made for it and the case's audit."""
+    """Writes the case's current plan as a PDF, in mm and degrees, with the plan's code on every page.
+
+    Args:
+        case: the patient. Their audit is included.
+        path: ending in .pdf.
+        predictor: one made for this case saves preparing another.
+        engine: overrules the predictor's own.
+        splints: those made from this plan. Another plan's are refused.
+        progress: called with the fraction done and the activity.
+
+    Example:
+        >>> jawplan.write_report(jawplan.demo_case(), "plan.pdf")
+    """
     if Path(path).suffix.lower() != ".pdf":
         raise FileError(path, "is not named as a report", "give it a name that ends in .pdf")
+    for splint in splints:
+        splint.check_plan(case.plan)
     progress(0.0, "Drawing the report")
     predictor, plan = predictor or Predictor(case), case.plan
     live = predictor.prepare(plan, engine)
     face, joints = live.predict(plan), joints_of(plan)
-    sitting, title = Sitting(plan, face), " · ".join(filter(None, (case.label, plan.name)))
-    warnings = [*case.notes, *plan_warnings(plan), *cut_warnings(plan), *live.warnings]
+    drawn, title = PlanPictures(plan, face), " · ".join(filter(None, (case.label, plan.name, f"code {plan.code}")))
+    warnings = [*case.notes, *plan_warnings(plan), *cut_warnings(plan), *face.warnings]
     bite = contact_map(plan) if len(plan.anatomy.arches) == 2 else None
     warnings += [bite.in_words()] if bite and bite.rise < -0.05 else []
     cuts = ", ".join(title_of(name) for name in plan.segments[1:] if plan.cuts)
@@ -55,26 +70,26 @@ def write_report(
         text(f"{date.today().isoformat()}. Segments: {cuts or 'none'}. Sides are the patient's own."),
         *(text(warning, "warning") for warning in warnings),
         *_section("Movements", tables.segment_table(plan), (2, 7, 1.3, 1.8)),
-        *([text("Proposed from the face. " + " ".join(plan.notes))] if plan.notes else []),
+        *([text(" ".join(plan.notes))] if plan.notes else []),
         *_section("Where the landmarks go", tables.landmark_table(plan, face)),
         PageBreak(),
         text("The bone", "heading"),
     ]
     for when, after in (("Before", False), ("As planned", True)):
-        parts.append(pictures([(f"{when}, {view.lower()}", sitting.bone(view, after)) for view in BONE_VIEWS]))
+        parts.append(pictures([(f"{when}, {view.lower()}", drawn.bone(view, after)) for view in BONE_VIEWS]))
     parts += _section("Widest gap and deepest overlap at each cut", tables.gap_table(plan, joints))
     parts += _section("Distance from each cut", tables.clearance_table(joints))
     progress(0.4, "Drawing the report")
     parts += [PageBreak(), text(f"The face, predicted by the {face.engine} engine", "heading")]
     for when, after in (("Before", False), ("Predicted", True)):
-        parts.append(pictures([(f"{when}, {name}", sitting.portrait(view, after)) for view, name in VIEWS.items()]))
-    parts.append(pictures([("", picture) for picture in sitting.charts()]))
+        parts.append(pictures([(f"{when}, {name}", drawn.portrait(view, after)) for view, name in VIEWS.items()]))
+    parts.append(pictures([("", picture) for picture in drawn.charts()]))
     if plan.anatomy.rebuilt_face.any():
         parts.append(text("Lilac-tinted skin was not measured: it is estimated."))
     progress(0.8, "Drawing the report")
     parts += [PageBreak(), *_section("Cephalometry", tables.measurement_table(case, [("Planned", plan, face)]))]
     parts.append(text(f"Norms: {NORM_SET}"))
-    parts += _section("Measurements", tables.Words(("", "Before", "Planned"), ruler_rows(case.rulers, plan, face)))
+    parts += _section("Measurements", tables.TextTable(("", "Before", "Planned"), ruler_rows(case.rulers, plan, face)))
     parts += [_bite(plan, bite)] if bite else []
     write_pages(path, title, [*parts, *_splints(splints), *_audit(case, predictor, engine)])
 
@@ -90,7 +105,7 @@ def _bite(plan: Plan, bite: ContactMap) -> Flowable:
     return KeepTogether([text("The bite", "heading"), text(about), pictures(shown, 3)])
 
 
-def _section(heading: str, words: tables.Words, shares: Sequence[float] | None = None) -> list[Flowable]:
+def _section(heading: str, words: tables.TextTable, shares: Sequence[float] | None = None) -> list[Flowable]:
     return [KeepTogether([text(heading, "heading"), grid(words, shares)])] if words.rows else []
 
 
@@ -105,20 +120,23 @@ def _splints(splints: Sequence[Splint]) -> Iterator[Flowable]:
         for splint in splints
     ]
     headings = ("Splint", "Thickness", "Depth", "Clearance", "Wire holes", "Mouth opened")
-    yield from _section("Splints", tables.Words(headings, rows), (2.2, 1, 1, 1, 1, 1.3))
+    yield from _section("Splints", tables.TextTable(headings, rows), (2.2, 1, 1, 1, 1, 1.3))
     shown = []
     for splint in splints:
         colours, centre = np.full((len(splint.vertices), 3), SPLINT), splint.vertices.mean(axis=0)
         shown.append(
-            (STAGES[splint.stage], seen_from(Locator(splint), colours, centre, splint.insertion, splint.front, 100))
+            (
+                STAGES[splint.stage],
+                seen_from(SurfaceQueries(splint), colours, centre, splint.insertion, splint.front, 100),
+            )
         )
     if shown:
         yield pictures(shown, 4)
 
 
-def _audit(case: Case, predictor: Predictor, engine: str | None) -> Iterator[Flowable]:
+def _audit(case: Case, predictor: Predictor, engine: EngineName | None) -> Iterator[Flowable]:
     if case.audit is not None:
         faces = audited_faces(case, predictor, engine)
-        heading = f"After surgery: each segment against {case.audit.plan_name}"
+        heading = f"After surgery. {audit_heading(case)}"
         yield from _section(heading, tables.audit_table(case), (1.4, 3, 3, 1, 1, 1.3))
         yield from _section("After surgery: the real face against the predictions", tables.region_table(case, faces))

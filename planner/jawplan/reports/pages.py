@@ -21,7 +21,7 @@ from reportlab.platypus import Flowable, Image, Paragraph, SimpleDocTemplate, Ta
 
 from jawplan.files.atomic import replacing
 from jawplan.prediction import DISCLAIMER
-from jawplan.reports.tables import Words
+from jawplan.reports.tables import TextTable
 
 MARGIN = 14 * mm
 WIDTH = A4[0] - 2 * MARGIN - 12
@@ -53,7 +53,7 @@ def text(words: str, style: str = "body") -> Paragraph:
     return Paragraph(marked, STYLES[style])
 
 
-def grid(words: Words, shares: Sequence[float] | None = None) -> Table:
+def grid(words: TextTable, shares: Sequence[float] | None = None) -> Table:
     widths = np.array(shares or [1] * len(words.headings), float)
     cells = [[text(cell, "column") for cell in words.headings], *([text(cell) for cell in row] for row in words.rows)]
     style: list[Any] = [

@@ -11,15 +11,15 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 
-from jawplan.colours import bone_colours, deviation_colours, fitting_scale, marked_as_rebuilt
 from jawplan.files.atomic import replacing
-from jawplan.geometry.queries import Locator
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import unit
+from jawplan.head.colours import bone_colours, deviation_colours, fitting_scale, marked_as_rebuilt
+from jawplan.head.orientation import VIEWS
+from jawplan.head.portrait import portrait
 from jawplan.measuring.changes import Midline
-from jawplan.orientation import VIEWS
-from jawplan.photo import portrait
-from jawplan.plan import Plan
+from jawplan.osteotomy.plan import Plan
 from jawplan.prediction import DISCLAIMER
 from jawplan.prediction.face import PredictedFace
 
@@ -28,44 +28,51 @@ DEVIATION_TITLE = "Change from the present face (mm)"
 
 
 def seen_from(
-    scene: Locator, colours: np.ndarray, centre: np.ndarray, eye: np.ndarray, upright: np.ndarray, height_mm: float
+    scene: SurfaceQueries,
+    colours: np.ndarray,
+    centre: np.ndarray,
+    eye: np.ndarray,
+    upright: np.ndarray,
+    height_mm: float,
 ) -> np.ndarray:
     """(height, width, 3) in 0 to 1, in parallel projection. `eye` is the unit vector towards the viewer."""
     right = unit(np.cross(upright, eye))
     up = np.cross(eye, right)
     x, y = np.meshgrid(*((np.arange(count) - count / 2) * height_mm / PIXELS[1] for count in PIXELS))
     origins = (centre + 300 * eye + x[..., None] * right - y[..., None] * up).reshape(-1, 3)
-    hit, spots = scene.ray_spots(origins, -eye)
-    normals = unit(spots.of(scene.surface.normals))
+    hit, located = scene.ray_hits(origins, -eye)
+    normals = unit(located.of(scene.surface.normals))
     light = 0.3 + 0.52 * (normals @ unit(eye + 0.5 * up - 0.35 * right)).clip(0) + 0.22 * (normals @ eye).clip(0)
     image = np.ones((len(origins), 3))
-    image[hit] = (spots.of(colours.astype(np.float32)) / 255 * light[:, None]).clip(0, 1)
+    image[hit] = (located.of(colours.astype(np.float32)) / 255 * light[:, None]).clip(0, 1)
     return image.reshape(PIXELS[1], PIXELS[0], 3)
 
 
-def shaded(scene: Locator, colours: np.ndarray, plan: Plan, view: str) -> np.ndarray:
+def shaded(scene: SurfaceQueries, colours: np.ndarray, plan: Plan, view: str) -> np.ndarray:
     marks, axes = plan.anatomy.landmarks, plan.anatomy.head_frame[:3, :3]
     centre = (marks["G"] + marks["Me'"]) / 2 + 42 * axes[:, 1]
     height = 1.65 * float(np.linalg.norm(marks["G"] - marks["Me'"]))
     return seen_from(scene, colours, centre, axes @ unit(VIEWS[view]), axes[:, 2], height)
 
 
-class Sitting:
+class PlanPictures:
     """One plan's bone and face, each made ready once and then seen from any side."""
 
     def __init__(self, plan: Plan, face: PredictedFace) -> None:
         self._plan, self._face = plan, face
 
     @cached_property
-    def _bones(self) -> tuple[list[Locator], np.ndarray]:
+    def _bones(self) -> tuple[list[SurfaceQueries], np.ndarray]:
         plan = self._plan
         colours = np.concatenate([bone_colours(plan.anatomy, name, piece) for name, piece in plan.pieces.items()])
-        return [Locator(Surface.joined(pieces.values())) for pieces in (plan.pieces, plan.planned_pieces())], colours
+        return [
+            SurfaceQueries(Surface.joined(pieces.values())) for pieces in (plan.pieces, plan.planned_pieces())
+        ], colours
 
     @cached_property
-    def _portraits(self) -> list[tuple[Locator, np.ndarray]]:
+    def _portraits(self) -> list[tuple[SurfaceQueries, np.ndarray]]:
         shown = (portrait(self._plan.anatomy, face) for face in (self._face.before, self._face))
-        return [(Locator(surface), colours) for surface, colours in shown]
+        return [(SurfaceQueries(surface), colours) for surface, colours in shown]
 
     def bone(self, view: str, planned: bool) -> np.ndarray:
         return shaded(self._bones[0][planned], self._bones[1], self._plan, view)
@@ -76,7 +83,7 @@ class Sitting:
     def draw_change(self, cell: Axes) -> None:
         face, anatomy, scale = self._face, self._plan.anatomy, fitting_scale(self._face.deviation)
         heat = marked_as_rebuilt(deviation_colours(face.deviation, scale), anatomy.rebuilt_face, 0.25)
-        scene = self._portraits[1][0] if anatomy.photo is None else Locator(face)
+        scene = self._portraits[1][0] if anatomy.photo is None else SurfaceQueries(face)
         _show(cell, "Change", shaded(scene, heat, self._plan, "Front"))
         ramp = ScalarMappable(
             Normalize(-scale, scale), ListedColormap(deviation_colours(np.linspace(-1, 1, 255), 1) / 255)
@@ -111,17 +118,17 @@ def _show(cell: Axes, title: str, image: np.ndarray) -> None:
 
 def write_overview(path: Path, plan: Plan, face: PredictedFace) -> None:
     """Bone and face before and after, the deviation map and the profile."""
-    sitting, figure = Sitting(plan, face), Figure(figsize=(16.4, 10.6), dpi=100)
+    drawn, figure = PlanPictures(plan, face), Figure(figsize=(16.4, 10.6), dpi=100)
     spacing = {"left": 0.01, "right": 0.97, "top": 0.96, "bottom": 0.08, "wspace": 0.04, "hspace": 0.08}
     rows = figure.subplots(2, 4, gridspec_kw=spacing)
     for cells, after, bone, name in zip(
         rows, (False, True), ("Bone before", "Bone as planned"), ("Face before", "Face predicted"), strict=True
     ):
-        _show(cells[0], bone, sitting.bone("Three-quarter", after))
-        _show(cells[1], name, sitting.portrait("Front", after))
-        _show(cells[2], f"{name}, right profile", sitting.portrait("Right", after))
-    sitting.draw_change(rows[0, 3])
-    sitting.draw_profile(rows[1, 3])
+        _show(cells[0], bone, drawn.bone("Three-quarter", after))
+        _show(cells[1], name, drawn.portrait("Front", after))
+        _show(cells[2], f"{name}, right profile", drawn.portrait("Right", after))
+    drawn.draw_change(rows[0, 3])
+    drawn.draw_profile(rows[1, 3])
     tint = " Lilac-tinted skin was not measured: it is estimated." if plan.anatomy.rebuilt_face.any() else ""
     figure.text(0.5, 0.025, f"Engine: {face.engine}. {DISCLAIMER}{tint}", ha="center", color="#444444")
     with replacing(path) as temporary:

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from jawplan.audit import LIMIT_DEGREES, LIMIT_MM, findings
-from jawplan.case import Case
+from jawplan.case.case import Case
 from jawplan.geometry.surface import Surface
+from jawplan.head.movement import SHIFTS, amount_in_words
 from jawplan.measuring.cephalometry import MEASURES, measure
 from jawplan.measuring.changes import landmark_movements, landmarks_after
 from jawplan.measuring.regions import regional_errors
-from jawplan.movement import SHIFTS, amount_in_words
 from jawplan.osteotomy.cuts import title_of
-from jawplan.osteotomy.joints import Joint
-from jawplan.plan import Plan
+from jawplan.osteotomy.joints import OsteotomyInterface
+from jawplan.osteotomy.plan import Plan
 from jawplan.prediction.face import PredictedFace
 
 TRACKED = (
@@ -21,33 +21,33 @@ TRACKED = (
 )
 
 
-class Words(NamedTuple):
+class TextTable(NamedTuple):
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
 
 
-def segment_table(plan: Plan) -> Words:
+def segment_table(plan: Plan) -> TextTable:
     def about(name: str) -> str:
         pivot = plan.pivot_name(name)
         return pivot if pivot else "a picked point" if name in plan.pivots else "its cut"
 
     rows = [[title_of(name), str(move), about(name), title_of(plan.parents[name])] for name, move in plan.moved.items()]
-    return Words(("Segment", "Movement", "About", "Rides on"), rows)
+    return TextTable(("Segment", "Movement", "About", "Rides on"), rows)
 
 
-def landmark_table(plan: Plan, face: PredictedFace | None) -> Words:
+def landmark_table(plan: Plan, face: PredictedFace | None) -> TextTable:
     moves = landmark_movements(plan, face)
     rows = [
         [name, *(amount_in_words(word, moves[name][word]).replace(" mm", "") for word in SHIFTS)]
         for name in TRACKED
         if name in moves
     ]
-    return Words(("Point", "Forward (mm)", "Up (mm)", "Side (mm)"), rows)
+    return TextTable(("Point", "Forward (mm)", "Up (mm)", "Side (mm)"), rows)
 
 
 def measurement_table(
     case: Case, planned: Sequence[tuple[str, Plan, PredictedFace | None]], norms: bool = True
-) -> Words:
+) -> TextTable:
     """Before surgery, then a titled column for each plan with its face."""
     frame = case.anatomy.head_frame
     columns = [measure(case.anatomy.landmarks, frame)]
@@ -56,25 +56,25 @@ def measurement_table(
         [name, *(kind.in_words(values[name]) if values else "…" for values in columns), *[kind.norm] * norms]
         for name, kind in MEASURES.items()
     ]
-    return Words(("Measure", "Before", *(title for title, *_ in planned), *["Norm"] * norms), rows)
+    return TextTable(("Measure", "Before", *(title for title, *_ in planned), *["Norm"] * norms), rows)
 
 
-def gap_table(plan: Plan, joints: Sequence[Joint]) -> Words:
-    rows = [[joint.title, *(f"{size:.1f}" for size in joint.extremes(plan))] for joint in joints]
-    return Words(("Cut", "Gap (mm)", "Overlap (mm)"), rows)
+def gap_table(plan: Plan, joints: Sequence[OsteotomyInterface]) -> TextTable:
+    rows = [[interface.title, *(f"{size:.1f}" for size in interface.extremes(plan))] for interface in joints]
+    return TextTable(("Cut", "Gap (mm)", "Overlap (mm)"), rows)
 
 
-def clearance_table(joints: Sequence[Joint]) -> Words:
+def clearance_table(joints: Sequence[OsteotomyInterface]) -> TextTable:
     """Empty unless a label map showed the canals or the roots."""
     rows = [
-        [joint.title, *("" if size is None else f"{size:.1f}" if size else "through" for size in sizes)]
-        for joint in joints
-        if (sizes := (joint.to_canal, joint.to_roots)) != (None, None)
+        [interface.title, *("" if size is None else f"{size:.1f}" if size else "through" for size in sizes)]
+        for interface in joints
+        if (sizes := (interface.to_canal, interface.to_roots)) != (None, None)
     ]
-    return Words(("Cut", "Canal (mm)", "Roots (mm)"), rows)
+    return TextTable(("Cut", "Canal (mm)", "Roots (mm)"), rows)
 
 
-def audit_table(case: Case, in_full: bool = True) -> Words:
+def audit_table(case: Case, in_full: bool = True) -> TextTable:
     rows = [
         [
             title_of(row.segment),
@@ -86,13 +86,13 @@ def audit_table(case: Case, in_full: bool = True) -> Words:
         for row in findings(case)
     ]
     limits = f"{LIMIT_MM:g} mm, {LIMIT_DEGREES:g}°"
-    return Words(("Segment", *["Planned", "Achieved"] * in_full, "Off by", "Turned by", limits), rows)
+    return TextTable(("Segment", *["Planned", "Achieved"] * in_full, "Off by", "Turned by", limits), rows)
 
 
-def region_table(case: Case, faces: Mapping[str, Surface]) -> Words:
+def region_table(case: Case, faces: Mapping[str, Surface]) -> TextTable:
     """How far each of `faces` lies from the real one. Empty if the later scan showed no skin."""
     faces = {**faces, "No change": case.anatomy.face}
     seen = case.audit is not None and len(case.audit.face.faces) > 0
     errors = regional_errors(case.anatomy, faces, case.audit.face) if seen and case.audit else {}
     rows = [[region, *(f"{mean:.1f}" for mean in means.values())] for region, means in errors.items()]
-    return Words(("Mean (mm)", *faces), rows)
+    return TextTable(("Mean (mm)", *faces), rows)

@@ -52,7 +52,7 @@ def test_what_vtk_writes_opens_welded(tmp_path, ending, binary):
     assert read.is_closed and len(read.vertices) == len(ball().vertices)
 
 
-@pytest.mark.parametrize("compressor", ["None", "ZLib", "LZMA"])
+@pytest.mark.parametrize("compressor", ["None", "ZLib", "LZMA", "LZ4"])
 @pytest.mark.parametrize("mode", ["inline", "raw", "base64", "ascii"])
 def test_slicers_vtp_with_strips_in_ras(tmp_path, compressor, mode):
     mesh = ball().transformed(MeshConvention("RAS").lps_from_file).to_pyvista().strip()

@@ -1,3 +1,4 @@
+import gzip
 import struct
 
 import numpy as np
@@ -135,3 +136,34 @@ def test_real_volumes_read_as_simpleitk_reads_them(real_data, name):
     assert np.array_equal(sitk.GetArrayViewFromImage(image), sitk.GetArrayViewFromImage(reference))
     assert image.IsSameImageGeometryAs(reference)
     assert [each.slices for each in list_series(real_data / name)] == [reference.GetDepth()]
+
+
+def test_an_aligned_sform_yields_to_the_scanners_qform_as_in_3d_slicer(tmp_path):
+    path = patched(patched(written(Acquisition().image(), tmp_path / "a.nii"), "<h", 254, 2), "<f", 292, 41.0)
+    assert_is_phantom(read_scan(path))
+    assert read_scan(path).GetOrigin() == sitk.ReadImage(path).GetOrigin()
+
+
+@pytest.mark.parametrize("form", ["text", "millimeters", "from the end"])
+def test_other_forms_of_nrrd(tmp_path, form):
+    scan = Acquisition()
+    x, y, z = scan.positions[0]
+    fields, voxels = {
+        "text": ("encoding: ascii", " ".join(map(str, scan.values.ravel())).encode()),
+        "millimeters": ('encoding: raw\nspace units: "millimeters" "millimeters" "millimeters"', scan.values.tobytes()),
+        "from the end": ("encoding: gzip\nbyte skip: -1", gzip.compress(bytes(90) + scan.values.tobytes())),
+    }[form]
+    header = (
+        "NRRD0004\ntype: short\ndimension: 3\nspace: left-posterior-superior\nsizes: 44 36 19\nendian: little\n"
+        f"space directions: (1.5,0,0) (0,2,0) (0,0,3)\nspace origin: ({x},{y},{z})\n{fields}\n\n"
+    )
+    (tmp_path / "a.nrrd").write_bytes(header.encode() + voxels)
+    assert_is_phantom(read_scan(tmp_path / "a.nrrd"))
+
+
+def test_overlapping_layers_become_one_label_map_in_which_the_smaller_segment_shows(tmp_path):
+    values = Acquisition().values
+    layers = sitk.Compose(*(sitk.GetImageFromArray((values > level).astype(np.uint8)) for level in (500, -500)))
+    layers.SetMetaData("Segment0_Layer", "0")
+    labels = sitk.GetArrayFromImage(read_scan(written(layers, tmp_path / "a.seg.nrrd", True)))
+    np.testing.assert_array_equal(labels, np.select([values > 500, values > -500], [2, 1]))

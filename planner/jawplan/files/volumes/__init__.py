@@ -1,5 +1,5 @@
-"""Headers of the one-file scan formats.
+"""The one-file scan formats.
 
-They are parsed here because SimpleITK fills a cut-off NIfTI or a corrupt MetaImage with zeros, ignores a NIfTI's
-shear, defaults a missing spacing to 1 mm, and takes the voxels of `a.nii.gz` from an `a.nii` beside it.
+SimpleITK reads none of them here: it fills a cut-off NIfTI or a corrupt MetaImage with zeros, ignores a NIfTI's shear,
+defaults a missing spacing to 1 mm, and takes the voxels of `a.nii.gz` from an `a.nii` beside it.
 """

@@ -1,13 +1,15 @@
 """What every volume header is parsed into."""
 
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
 from jawplan.files.refusals import Unusable
 
+BEST_DEFLATE_RATIO = 1032
 FROM_DICOM = "export it again from the original scan, or open the DICOM"
 
 
@@ -15,17 +17,16 @@ FROM_DICOM = "export it again from the original scan, or open the DICOM"
 class Layout:
     size: tuple[int, ...]
     """The fastest axis first."""
-    dtype: np.dtype
     lps_from_index: np.ndarray
     """(3, 4), in millimetres: a step along each axis, and the first voxel's centre."""
-    file: Path
-    start: int
-    """Where in `file` the voxels, or the compressed stream that holds them, begin. Negative if they end it."""
-    compression: Literal["gzip", "zlib"] | None
-    skip: int = 0
-    """Bytes before the voxels in a compressed stream."""
-    slope: float = 1.0
-    intercept: float = 0.0
+    slices: Callable[[], Iterator[np.ndarray]]
+    """Reads the voxels, as (rows, columns) arrays. It is called only once the header has passed."""
+
+
+def check_length(file: Path, size: tuple[int, ...], dtype: np.dtype, is_compressed: bool) -> None:
+    """Refuses at once a file that can't hold the voxels that it announces."""
+    if math.prod(size) * dtype.itemsize > file.stat().st_size * (BEST_DEFLATE_RATIO if is_compressed else 1):
+        raise Unusable("is cut short: some of its voxels are missing")
 
 
 def not_one_volume() -> Unusable:

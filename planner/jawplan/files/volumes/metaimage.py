@@ -1,10 +1,14 @@
 """MetaImage (.mha, .mhd), whose coordinates are always LPS."""
 
+import io
+import zlib
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from jawplan.files.volumes.layout import Layout, detached, no_orientation, no_spacing, not_one_volume
+from jawplan.files.volumes.layout import Layout, check_length, detached, no_orientation, no_spacing, not_one_volume
 
 TYPES = {
     "MET_CHAR": "i1",
@@ -48,11 +52,30 @@ def read_layout(path: Path) -> Layout:
     origin = vector("Offset", "Origin", "Position", default=np.zeros(3))
     is_local = fields["ElementDataFile"].upper() == "LOCAL"
     order = ">" if is_true("BinaryDataByteOrderMSB", "ElementByteOrderMSB") else "<"
-    return Layout(
-        size=size,
-        dtype=np.dtype(order + TYPES[fields["ElementType"]]),
-        lps_from_index=np.column_stack([(axes * spacing)[:3, :3], origin[:3]]),
-        file=path if is_local else detached(path, fields["ElementDataFile"]),
-        start=int(fields.get("HeaderSize", 0)) or (header_length if is_local else 0),
-        compression="zlib" if is_true("CompressedData") else None,
-    )
+    voxels = path if is_local else detached(path, fields["ElementDataFile"])
+    start = int(fields.get("HeaderSize", 0)) or (header_length if is_local else 0)
+    dtype = np.dtype(order + TYPES[fields["ElementType"]])
+    lps_from_index = np.column_stack([(axes * spacing)[:3, :3], origin[:3]])
+    return Layout(size, lps_from_index, partial(_slices, voxels, start, size, dtype, is_true("CompressedData")))
+
+
+def _slices(path: Path, start: int, size: tuple[int, ...], dtype: np.dtype, compressed: bool) -> Iterator[np.ndarray]:
+    """A negative `start` means that the voxels end the file."""
+    check_length(path, size, dtype, compressed)
+    columns, rows, count = size[:3]
+    length = columns * rows * dtype.itemsize
+    with path.open("rb") as file:
+        file.seek(start if start >= 0 else path.stat().st_size - count * length)
+        stream = io.BytesIO(_inflated(file.read(), count * length)) if compressed else file
+        for _ in range(count):
+            yield np.frombuffer(stream.read(length), dtype).reshape(rows, columns)
+        if len(stream.read(length)) == length:
+            raise ValueError("more voxels than the header announces")
+
+
+def _inflated(packed: bytes, length: int) -> bytes:
+    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
+    voxels = inflater.decompress(packed, length + 1)
+    if not inflater.eof:
+        raise ValueError("the compressed voxels don't end where they should")
+    return voxels

@@ -1,72 +1,73 @@
-"""NRRD, with its voxels attached or beside it, raw or gzipped."""
+"""NRRD, through pynrrd, with 3D Slicer's layered segmentations."""
 
 import re
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any
 
+import nrrd
 import numpy as np
 
-from jawplan.files.refusals import Unusable
+from jawplan.files.refusals import Unusable, check_voxels
 from jawplan.files.volumes.layout import Layout, detached, no_orientation, not_one_volume
 
-TYPE_NAMES = {
-    "i1": ("signed char", "int8"),
-    "u1": ("uchar", "unsigned char", "uint8"),
-    "i2": ("short", "short int", "signed short", "signed short int", "int16"),
-    "u2": ("ushort", "unsigned short", "unsigned short int", "uint16"),
-    "i4": ("int", "signed int", "int32"),
-    "u4": ("uint", "unsigned int", "uint32"),
-    "i8": ("longlong", "long long", "long long int", "signed long long", "signed long long int", "int64"),
-    "u8": ("ulonglong", "unsigned long long", "unsigned long long int", "uint64"),
-    "f4": ("float",),
-    "f8": ("double",),
-}
-TYPES = {name: code for code, names in TYPE_NAMES.items() for name in names}
 LPS_SIGNS = {"lps": (1, 1, 1), "ras": (-1, -1, 1), "las": (1, -1, 1)}
-MM_PER_UNIT = {"mm": 1.0, "": 1.0, "cm": 10.0, "m": 1000.0, "um": 0.001, "microns": 0.001}
+MM_PER_UNIT = {
+    **dict.fromkeys(("", "mm", "millimeter", "millimetre"), 1.0),
+    **dict.fromkeys(("cm", "centimeter", "centimetre"), 10.0),
+    **dict.fromkeys(("m", "meter", "metre"), 1000.0),
+    **dict.fromkeys(("um", "micron", "micrometer", "micrometre"), 0.001),
+}
 
 
 def read_layout(path: Path) -> Layout:
-    fields, header_length = _read_fields(path)
-    encoding, skip = fields["encoding"].lower(), int(fields.get("byteskip", 0))
-    if encoding not in ("raw", "gzip", "gz") or int(fields.get("lineskip", 0)):
-        raise Unusable("uses an NRRD encoding that can't be read", "save it raw or with gzip compression")
-    # A list of layers or colours is an axis with no direction. With one entry it changes nothing.
-    directions = re.findall(r"\([^)]*\)|none", fields.get("spacedirections", ""))
-    lps_from_index = _lps_from_index(fields, [each for each in directions if each != "none"])
-    axes = list(zip(map(int, fields["sizes"].split()), directions, strict=True))
-    if any(length > 1 for length, direction in axes if direction == "none"):
-        raise not_one_volume()
-    start = 0 if "datafile" in fields else header_length
-    order = ">" if fields.get("endian", "").lower() == "big" else "<"
-    return Layout(
-        size=tuple(length for length, direction in axes if direction != "none"),
-        dtype=np.dtype(order + TYPES[fields["type"].lower().removesuffix("_t")]),
-        lps_from_index=lps_from_index,
-        file=detached(path, fields["datafile"]) if "datafile" in fields else path,
-        start=start if encoding != "raw" else -1 if skip < 0 else start + skip,
-        compression=None if encoding == "raw" else "gzip",
-        skip=0 if encoding == "raw" else skip,
-    )
-
-
-def _read_fields(path: Path) -> tuple[dict[str, str], int]:
-    fields = {}
     with path.open("rb") as file:
-        if not file.readline(16).startswith(b"NRRD"):
-            raise ValueError("no NRRD signature")
-        while line := file.readline().decode(errors="replace").strip():
-            name, _, value = line.partition(": ")
-            fields[name.lower().replace(" ", "")] = value.strip()
-        return fields, file.tell()
-
-
-def _lps_from_index(fields: dict[str, str], directions: list[str]) -> np.ndarray:
-    words = fields.get("space", "").lower().removesuffix("-time").split("-")
+        # Given bytes, pynrrd drops the letters outside ASCII. It also splits a vector at a space.
+        lines = (re.sub(r"\s*,\s*(?=[-+.\d])", ",", line.decode(errors="replace")) for line in iter(file.readline, b""))
+        header = nrrd.read_header(lines)
+        start = file.tell()
+    words = header.get("space", "").lower().removesuffix("-time").split("-")
     space = "".join(word[0] for word in words) if len(words) == 3 else words[0]
-    if space not in LPS_SIGNS or not directions:
+    if space not in LPS_SIGNS or "space directions" not in header:
         raise no_orientation()
-    if len(directions) != 3:
+    # A list of layers or colours is an axis with no direction.
+    directions, sizes = header["space directions"], header["sizes"]
+    spatial = np.isfinite(directions).any(axis=1)
+    is_layered = "Segment0_Layer" in header
+    if spatial.sum() != 3 or (sizes[~spatial].prod() > 1 and not is_layered):
         raise not_one_volume()
-    columns = [vector.strip("()").split(",") for vector in (*directions, fields.get("spaceorigin", "(0,0,0)"))]
-    scales = [MM_PER_UNIT[unit] for unit in re.findall(r'"([^"]*)"', fields.get("spaceunits", ""))] or 1.0
-    return (np.array(columns, float) * LPS_SIGNS[space] * scales).T
+    check_voxels(sizes)
+    if name := header.get("data file", header.get("datafile")):
+        header["data file"] = str(detached(path, name).absolute())
+        header.pop("datafile", None)
+    columns = np.r_[directions[spatial], [header.get("space origin", np.zeros(3))]]
+    lps_from_index = (columns * LPS_SIGNS[space] * _mm_per_unit(header)).T
+    return Layout(tuple(sizes[spatial].tolist()), lps_from_index, partial(_slices, path, start, header, spatial))
+
+
+def _mm_per_unit(header: dict[str, Any]) -> list[float]:
+    units = [unit.lower().removesuffix("s") for unit in header.get("space units", ["mm"])]
+    if not MM_PER_UNIT.keys() >= set(units):
+        raise Unusable("gives its lengths in an unknown unit", "save it in millimetres")
+    return [MM_PER_UNIT[unit] for unit in units]
+
+
+def _slices(path: Path, start: int, header: dict[str, Any], spatial: np.ndarray) -> Iterator[np.ndarray]:
+    with path.open("rb") as file:
+        file.seek(start)
+        voxels = nrrd.read_data(header, file)
+    layers = np.moveaxis(voxels, np.flatnonzero(spatial), (-1, -2, -3)).reshape(-1, *header["sizes"][spatial][::-1])
+    return iter(layers[0] if len(layers) == 1 else _one_label_map(layers))
+
+
+def _one_label_map(layers: np.ndarray) -> np.ndarray:
+    """Each segment gets its own number. Where they overlap, as a canal does its jaw, the smaller one shows."""
+    segments = []
+    for index, layer in enumerate(layers):
+        values, counts = np.unique(layer[layer > 0], return_counts=True)
+        segments += [(count, index, value) for value, count in zip(values, counts, strict=True)]
+    labels = np.zeros(layers.shape[1:], np.int16)
+    for number, (_, index, value) in enumerate(sorted(segments, reverse=True), 1):
+        labels[layers[index] == value] = number
+    return labels

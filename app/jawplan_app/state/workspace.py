@@ -1,0 +1,218 @@
+"""The open case, its history and its prediction. The widgets only display this."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from psygnal import Signal
+
+from jawplan.case.history import History
+from jawplan.errors import CutError, JawplanError
+from jawplan.prediction import EngineName
+from jawplan.progress import Progress
+from jawplan_app.state.cache import KeyedCache
+from jawplan_app.state.derived import Derived
+from jawplan_app.state.display import USUAL_LOOK, USUAL_SKIN, Display, Skin, Step, Tool
+from jawplan_app.state.jobs import Jobs
+from jawplan_app.state.loading import collect_garbage
+
+if TYPE_CHECKING:
+    from jawplan.case.case import Case
+    from jawplan.geometry.surface import Surface
+    from jawplan.osteotomy.plan import Plan
+    from jawplan.prediction.face import PredictedFace
+
+BLOCKING = "case"
+"""The lane of work that ends in a new case. Nothing can be edited meanwhile."""
+
+
+class Workspace:
+    changed = Signal()
+    opened = Signal()
+    problem = Signal(str)
+    notice = Signal(str)
+
+    def __init__(self, wake: Callable[[], None] = lambda: None) -> None:
+        """`wake` is called from any thread, and should have this one call `jobs.deliver`."""
+        self.jobs = Jobs(self.problem.emit, wake)
+        self.display = Display()
+        self.cache = KeyedCache(self.jobs, self._derive, self.problem.emit)
+        self.derived = Derived(self.cache, lambda: self.plan, self._take_back)
+        self.history: History[Case] | None = None
+        self.path: Path | None = None
+        self.saved: Case | None = None
+        self._preview: Case | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self.history is not None
+
+    @property
+    def case(self) -> Case:
+        assert self.history is not None
+        return self._preview or self.history.present
+
+    @property
+    def plan(self) -> Plan:
+        return self.case.plan
+
+    @property
+    def shown_plan(self) -> Plan:
+        """As far as the slider has it."""
+        return self.plan if self.display.share == 1 else self.plan.partly(self.display.share)
+
+    @property
+    def shown_face(self) -> Surface:
+        face = self.derived.face_partly(self.display.share) if self.display.step.shows_plan else None
+        return face or self.case.anatomy.face
+
+    @property
+    def compared_plan(self) -> Plan | None:
+        """The one that the surgeon chose, or else the one before the current plan."""
+        case = self.case
+        others = [plan for plan in case.plans if plan is not case.plan]
+        usual = others[max(case.current - 1, 0)] if others else None
+        return next((plan for plan in others if plan.name == self.display.compared), usual)
+
+    @property
+    def compared_face(self) -> PredictedFace | None:
+        return self.derived.face_of(self.compared_plan)
+
+    @property
+    def is_unsaved(self) -> bool:
+        return self.history is not None and self.history.present is not self.saved
+
+    @property
+    def can_edit(self) -> bool:
+        return self.is_open and BLOCKING not in self.jobs.active
+
+    def open(self, case: Case, path: Path | None = None, saved: bool = True) -> None:
+        """Nothing of the last patient is left afterwards, in the window or in memory."""
+        self.jobs.finish_writing()
+        self._preview, self.jobs.dragging = None, False
+        self.jobs.cancel(BLOCKING)
+        self.cache.clear()
+        if self.is_open:
+            waiting = self.jobs.after_the_rest()
+            self.jobs.start("forget", lambda _: waiting(), lambda _: collect_garbage(), background=True)
+        self.history, self.path, self.saved = History(case), path, case if saved else None
+        step = Step.MOVE if case.plan.cuts else Step.PATIENT
+        self.display = Display(step, USUAL_SKIN[step], segment=next(iter(case.plan.layout.upper_jaw), None))
+        self.opened.emit()
+        self._settle()
+
+    def show(self, **changes: Any) -> None:
+        if "skin" in changes and changes["skin"] is not self.display.skin:
+            changes = {"result_view": None, **USUAL_LOOK.get(changes["skin"], {}), **changes}
+            if changes["skin"] is Skin.DEVIATION and self.derived.face is not None:
+                from jawplan.head.colours import fitting_scale
+
+                changes["scale_mm"] = max(changes["scale_mm"], fitting_scale(self.derived.face.deviation))
+        if "tool" in changes:
+            changes["picked"] = None
+        self.display = replace(self.display, **changes)
+        if "segment" in changes:
+            self._keep_choices_valid()
+        self.changed.emit()
+
+    def toggle_tool(self, tool: Tool) -> None:
+        self.show(tool=None if self.display.tool is tool else tool)
+
+    def go_to(self, step: Step) -> None:
+        if step in (Step.BITE, Step.FACE):
+            self.display = replace(self.display, segment=None)
+        self.show(
+            step=step, skin=USUAL_SKIN[step], brush=None, turning_head=False, tool=None, result_view=None, share=1.0
+        )
+
+    def edit(self, change: Callable[[Case], Case]) -> None:
+        """One step of history."""
+        if self.history is None or not self.can_edit or self._preview is not None:
+            return
+        before = self.case
+        try:
+            after = change(before)
+        except JawplanError as error:
+            self.problem.emit(str(error))
+            after = before
+        if after is not before:
+            self.history.record(after)
+        self._settle()
+        if after.plan.was_unlocked_from(before.plan):
+            self.problem.emit(after.plan.notes[0])
+
+    def edit_plan(self, change: Callable[[Plan], Plan]) -> None:
+        self.edit(lambda case: case.with_plan(change(case.plan)))
+
+    def edit_slowly(self, change: Callable[[Case, Progress], Case]) -> None:
+        if self.can_edit:
+            case = self.case
+            self.jobs.start(BLOCKING, lambda progress: change(case, progress), lambda new: self.edit(lambda _: new))
+
+    def drag_to(self, case: Case) -> None:
+        self._preview, self.jobs.dragging = case, True
+        self.display = replace(self.display, share=1.0)
+        self.changed.emit()
+
+    def end_drag(self, keep: bool = True) -> None:
+        dragged, self._preview, self.jobs.dragging = self._preview, None, False
+        if dragged is not None and keep:
+            self.edit(lambda _: dragged)
+        elif dragged is not None:
+            self._settle()
+
+    def undo(self) -> None:
+        self._travel(History.undo)
+
+    def redo(self) -> None:
+        self._travel(History.redo)
+
+    def use_engine(self, engine: EngineName | None) -> None:
+        self.derived.engine = engine
+        self._settle()
+
+    def use_weights(self, use: str, path: Path) -> None:
+        """`use` is the `Predictor`'s name for them."""
+        self.derived.weights[use] = path
+        if self.is_open:
+            self._settle()
+
+    def _travel(self, direction: Callable[[History], None]) -> None:
+        if self.history is not None and self.can_edit and self._preview is None:
+            direction(self.history)
+            self._settle()
+
+    def _settle(self) -> None:
+        # After any change the whole of it is shown, and nothing made from the case as it was.
+        self.display = replace(self.display, share=1.0, result_view=None)
+        self._keep_choices_valid()
+        self.cache.retry()
+        self._derive()
+
+    def _derive(self) -> None:
+        self.derived.update()
+        self.changed.emit()
+
+    def _keep_choices_valid(self) -> None:
+        plan, display = self.plan, self.display
+        segment = "jaws" if plan.is_locked(display.segment or "") else display.segment
+        blades = {(cut.segment, blade.name) for cut in plan.cuts for blade in getattr(cut, "blades", ())}
+        self.display = replace(
+            display,
+            segment=segment if segment in plan.parents else None,
+            blade=display.blade if display.blade in blades else None,
+        )
+
+    def _take_back(self, plan: Plan, error: Exception) -> bool:
+        from jawplan.case.failed_cuts import take_back_cut
+
+        if self.history is None or not isinstance(error, CutError):
+            return False
+        self._preview, self.jobs.dragging = None, False
+        take_back_cut(self.history, plan, error.segment)
+        self._settle()
+        self.problem.emit(str(error))
+        return True

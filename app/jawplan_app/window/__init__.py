@@ -1,0 +1,1 @@
+"""The widgets, which only display the state and pass on what the surgeon does."""

@@ -1,0 +1,174 @@
+"""The main window: it lays out the parts and connects them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtWidgets import QHBoxLayout, QMainWindow, QMenu, QMessageBox, QProgressBar, QStackedWidget, QWidget
+
+from jawplan.prediction import DISCLAIMER
+from jawplan_app.state.display import Step
+from jawplan_app.state.workspace import BLOCKING, Workspace
+from jawplan_app.window.dialogs.about import show_about
+from jawplan_app.window.dialogs.completion import complete_head_scan
+from jawplan_app.window.dialogs.networks import load_trained_network
+from jawplan_app.window.opening import Opening
+from jawplan_app.window.panels.controls import button, label
+from jawplan_app.window.saving import Saving, abandoned_work
+from jawplan_app.window.sidebar import Sidebar
+from jawplan_app.window.welcome import Welcome
+
+if TYPE_CHECKING:
+    from jawplan_app.window.workbench import Workbench
+
+Keys = QKeySequence.StandardKey
+CANCELLABLE = (BLOCKING, "predict", "complete", "export splints")
+
+
+class Window(QMainWindow):
+    _woken = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.workspace = workspace = Workspace(self._woken.emit)
+        self._woken.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        self.saving = Saving(self, workspace)
+        self.opening = Opening(self, workspace, self.saving)
+        self.sidebar, self._pages = Sidebar(workspace), QStackedWidget()
+        self._pages.addWidget(Welcome(self.opening))
+        self.workbench: Workbench | None = None
+        centre = QWidget()
+        layout = QHBoxLayout(centre)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self.sidebar)
+        layout.addWidget(self._pages, 1)
+        self.setCentralWidget(centre)
+        self.setAcceptDrops(True)
+        self.resize(1340, 700)
+
+        self._needing_case: list[QAction] = []
+        self._add_menus()
+        self._activity, self._bar = label(), QProgressBar(textVisible=False)
+        self._bar.setFixedSize(140, 8)
+        self.cancel = button("Cancel", lambda: workspace.jobs.cancel(*CANCELLABLE))
+        self._activity.setWordWrap(False)
+        caution = label(DISCLAIMER, "hint")
+        caution.setWordWrap(False)
+        caution.setMinimumWidth(1)
+        self.statusBar().setFixedHeight(32)
+        self.statusBar().addWidget(caution, 1)
+        for widget in (self._activity, self._bar, self.cancel):
+            self.statusBar().addPermanentWidget(widget)
+
+        workspace.opened.connect(self._start_afresh)
+        workspace.changed.connect(self._refresh)
+        workspace.jobs.changed.connect(self._show_progress)
+        workspace.problem.connect(self._show_problem)
+        workspace.notice.connect(lambda text: self.statusBar().showMessage(text, 8000))
+        self._show_progress()
+
+    def offer_recovery(self) -> bool:
+        """Whether work that a crash left behind is being opened."""
+        for path in abandoned_work():
+            answers = QMessageBox.StandardButton
+            question = "jawplan stopped last time with unsaved work. Open that work now?"
+            choice = QMessageBox.question(
+                self, "jawplan", question, answers.Open | answers.Discard | answers.Ignore, answers.Open
+            )
+            if choice == answers.Open:
+                self.opening.recover(path)
+                return True
+            if choice == answers.Discard:
+                path.unlink(missing_ok=True)
+        return False
+
+    def _add_menus(self) -> None:
+        def add(
+            menu: QMenu, text: str, act: Callable[[], object], keys: Keys | str = "", needs_case: bool = False
+        ) -> None:
+            action = menu.addAction(text)
+            action.setShortcuts(keys if isinstance(keys, Keys) else [QKeySequence(key) for key in keys.split()])
+            action.triggered.connect(lambda: act())
+            self._needing_case += [action] * needs_case
+
+        file, edit, tools, about = map(self.menuBar().addMenu, ("&File", "&Edit", "&Tools", "&Help"))
+        add(file, "&Open case…", self.opening.choose_case, Keys.Open)
+        add(file, "Open &CT file or zip…", self.opening.choose_scan)
+        add(file, "Open &DICOM folder…", self.opening.choose_folder)
+        add(file, "Open &meshes…", self.opening.choose_meshes)
+        add(file, "Open the &built-in patient", self.opening.open_demo)
+        file.addSeparator()
+        add(file, "&Save", self.saving.save, Keys.Save, True)
+        add(file, "Save &as…", self.saving.save_as, "Ctrl+Shift+S", True)
+        add(file, "&Export…", lambda: self.workspace.go_to(Step.EXPORT), "Ctrl+E", True)
+        file.addSeparator()
+        add(file, "&Quit", self.close, "Ctrl+Q")
+        add(edit, "&Undo", self.workspace.undo, Keys.Undo, True)
+        add(edit, "&Redo", self.workspace.redo, "Ctrl+Shift+Z Ctrl+Y", True)
+        add(tools, "&Complete a partial head scan…", lambda: complete_head_scan(self, self.workspace))
+        add(tools, "&Load a trained network…", lambda: load_trained_network(self, self.workspace))
+        add(about, "&About jawplan", lambda: show_about(self))
+
+    def _deliver(self) -> None:
+        self.workspace.jobs.deliver()
+
+    def _start_afresh(self) -> None:
+        self.statusBar().clearMessage()
+        if self.workbench is not None:
+            self.workbench.start_afresh()
+            return
+        # VTK is loaded only now, so that the window appears at once.
+        from jawplan_app.window.workbench import Workbench
+
+        workbench = Workbench(self.workspace, self.opening)
+        workbench.start_afresh()
+        self.workbench = workbench
+        self._pages.setCurrentIndex(self._pages.addWidget(workbench))
+
+    def _refresh(self) -> None:
+        workspace = self.workspace
+        if self.workbench is not None:
+            self.workbench.refresh()
+            name = workspace.case.label or (workspace.path.name if workspace.path else "New case")
+            self.setWindowTitle(f"{name}{' •' * workspace.is_unsaved} – jawplan")
+        self.sidebar.refresh()
+        for action in self._needing_case:
+            action.setEnabled(workspace.can_edit)
+
+    def _show_progress(self) -> None:
+        job = next((job for job in self.workspace.jobs.active.values() if not job.background), None)
+        self._activity.setText(job.activity if job else "")
+        self._bar.setValue(round(100 * job.fraction) if job else 0)
+        self._bar.setVisible(job is not None)
+        self.cancel.setVisible(job is not None and job.lane in CANCELLABLE)
+        if self.sidebar.isEnabled() != self.workspace.can_edit:
+            self._refresh()
+
+    def _show_problem(self, text: str) -> None:
+        box = QMessageBox(QMessageBox.Icon.Warning, "jawplan", text, parent=self)
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        box.open()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.opening.open_paths([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.workspace.jobs.finish_writing()
+        if not self.saving.may_discard():
+            event.ignore()
+            return
+        self.hide()
+        self.workspace.jobs.close()
+        self.saving.close()
+        if self.workbench is not None:
+            self.workbench.view.canvas.close()

@@ -1,0 +1,149 @@
+"""Files for other programs and for the operating room: meshes, the report, the animation and splints."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QWidget
+
+import jawplan
+from jawplan.dental.splints import RANGES, STAGES, Splint, SplintSettings, check_splint, make_splints
+from jawplan.errors import JawplanError
+from jawplan.osteotomy.cuts import title_of
+from jawplan.progress import Progress, portion
+from jawplan.reports.export import export, export_splints
+from jawplan_app.state import result_views
+from jawplan_app.state.display import ResultView
+from jawplan_app.state.workspace import Workspace
+from jawplan_app.window.panels.controls import NumberField, Panel, button, label, row
+
+UNITS = {1.0: "millimetres", 10.0: "centimetres", 25.4: "inches", 1000.0: "metres"}
+CONTENTS = "The face before and predicted, each segment as planned, a picture, and the numbers as JSON."
+
+
+class ExportPanel(Panel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._plan, self._frame, self.result = label(role="hint"), label(role="hint"), label(role="hint")
+        self.report = button("Report (PDF)…", self._write_report, primary=True)
+        self.animation = button("Animation…", self._write_animation)
+        self.export = button("Meshes…", self._write_meshes)
+        self.add("The plan", self._plan, "Files", row(self.report, self.export, self.animation), self._frame)
+        self.first = QComboBox()
+        self.first.addItems(["Maxilla first", "Mandible first"])
+        form = QFormLayout(settings := QWidget())
+        form.setContentsMargins(0, 0, 0, 0)
+        form.setVerticalSpacing(3)
+        form.addRow("Order of surgery", self.first)
+        self.settings = {}
+        for name, (low, high) in RANGES.items():
+            field = self.settings[name] = NumberField(high, low, 0 if name == "wire_holes" else 2)
+            field.show_value(getattr(SplintSettings, name))
+            field.refused.connect(workspace.notice.emit)
+            form.addRow("Wire holes" if name == "wire_holes" else f"{name.capitalize()} (mm)", field)
+        self.make, self._refusal, self.shown = (
+            button("Make splints…", self._make_splints),
+            label(role="hint"),
+            QComboBox(),
+        )
+        self.shown.activated.connect(lambda index: workspace.show(result_view=[None, *self._result_views][index]))
+        self.add("Splints", settings, self._refusal, row(self.make, self.shown), self.result)
+        self.column.addStretch()
+        self._written: tuple[str, str] | None = None
+        """What was last written, and the code of its plan."""
+        self._splints: list[Splint] = []
+        self._result_views: list[ResultView] = []
+
+    @property
+    def splints(self) -> list[Splint]:
+        """Those made for the plan as it now stands."""
+        return [splint for splint in self._splints if splint.plan.code == self.workspace.plan.code]
+
+    def refresh(self) -> None:
+        case, result_view = self.workspace.case, self.workspace.display.result_view
+        self._plan.setText(
+            "\n".join(f"{title_of(name)}: {move}" for name, move in case.plan.moved.items()) or "Nothing is moved."
+        )
+        unit = UNITS.get(case.convention.mm_per_unit, "its own unit")
+        self._frame.setText(f"Meshes: {CONTENTS} They line up with your data: {case.convention.space}, in {unit}.")
+        for widget in (self.export, self.report, self.animation):
+            widget.setEnabled(self.workspace.derived.face is not None)
+        try:
+            check_splint(case.plan)
+            self._refusal.setText("")
+        except JawplanError as error:
+            self._refusal.setText(str(error))
+        self.result.setText(self._last_written())
+        self.make.setEnabled(not self._refusal.text())
+        self._refusal.setVisible(not self.make.isEnabled())
+        self.shown.setVisible(bool(self.splints))
+        self.shown.setCurrentIndex(
+            1 + self._result_views.index(result_view) if result_view in self._result_views else 0
+        )
+
+    def _place(self, name: str = "") -> str:
+        return str((self.workspace.path.parent if self.workspace.path else Path()) / name)
+
+    def _last_written(self) -> str:
+        if self._written is None:
+            return ""
+        what, code = self._written
+        return f"Wrote {what}" + (
+            "" if code == self.workspace.plan.code else "\nOut of date: the plan has changed since."
+        )
+
+    def _start(self, target: str, work: Callable[[Progress], object]) -> None:
+        code = self.workspace.plan.code
+
+        def done(_: object) -> None:
+            self._written = str(Path(target)), code
+            self.refresh()
+
+        if target:
+            self.workspace.jobs.start(f"export {target}", work, done)
+
+    def _chosen_file(self, title: str, name: str) -> str:
+        suffix = Path(name).suffix
+        chosen = QFileDialog.getSaveFileName(self, title, self._place(name), f"{title} (*{suffix})")[0]
+        if not chosen or chosen.lower().endswith(suffix):
+            return chosen
+        if Path(chosen + suffix).exists():
+            self.workspace.problem.emit(f"{Path(chosen).name}{suffix} is already there; choose it by its full name.")
+            return ""
+        return chosen + suffix
+
+    def _write_meshes(self) -> None:
+        case, face = self.workspace.case, self.workspace.derived.face
+        if face is not None:
+            folder = QFileDialog.getExistingDirectory(self, "Export to", self._place())
+            self._start(folder, lambda progress: export(case, face, folder, progress=progress))
+
+    def _write_report(self) -> None:
+        case, derived, splints = self.workspace.case, self.workspace.derived, self.splints
+        predictor, engine, path = derived.predictor, derived.engine, self._chosen_file("Report", "report.pdf")
+        self._start(path, lambda progress: jawplan.write_report(case, path, predictor, engine, splints, progress))
+
+    def _write_animation(self) -> None:
+        plan, face = self.workspace.plan, self.workspace.derived.face
+        if face is not None:
+            path = self._chosen_file("Animation", "before-and-after.gif")
+            self._start(path, lambda progress: jawplan.write_animation(plan, face, path, progress))
+
+    def _make_splints(self) -> None:
+        case, first = self.workspace.case, self.first.currentText().split()[0].lower()
+        values = {name: field.value() for name, field in self.settings.items()}
+        settings = SplintSettings(**{**values, "wire_holes": round(values["wire_holes"])})  # type: ignore[arg-type]
+
+        def work(progress: Progress) -> tuple[list[Splint], list[ResultView]]:
+            splints = make_splints(case.plan, first, settings, portion(progress, 0, 0.9))
+            export_splints(case, splints, folder)
+            return splints, [result_views.of_splint(splint) for splint in splints]
+
+        def done(made: tuple[list[Splint], list[ResultView]]) -> None:
+            self._splints, self._result_views = made
+            self._written = f"the splints to {Path(folder)}, in millimetres.", case.plan.code
+            self.shown.clear()
+            self.shown.addItems(["Show the head", *(STAGES[splint.stage] for splint in self._splints)])
+            self.workspace.show(result_view=self._result_views[0] if self.splints and self.isVisible() else None)
+
+        if folder := QFileDialog.getExistingDirectory(self, "Write the splints to", self._place()):
+            self.workspace.jobs.start("export splints", work, done)

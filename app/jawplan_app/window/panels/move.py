@@ -1,0 +1,93 @@
+"""Each segment's movement, and where it takes the landmarks, the measures and the cuts."""
+
+from dataclasses import replace
+
+from PySide6.QtWidgets import QCheckBox, QComboBox, QTabWidget
+
+from jawplan.head.movement import SHIFTS, TURNS
+from jawplan.measuring.cephalometry import NORM_SET
+from jawplan.measuring.changes import plan_warnings
+from jawplan.measuring.rulers import ruler_rows
+from jawplan.osteotomy.cuts import title_of
+from jawplan.reports.tables import TextTable, gap_table, landmark_table, measurement_table
+from jawplan_app.state.display import Tool
+from jawplan_app.state.workspace import Workspace
+from jawplan_app.window.panels.controls import Choice, MovementFields, Panel, Table, button, label, row
+
+PIVOT_CHOICES = ("U1", "A", "ANS", "PNS", "U3_R", "U3_L", "U6_R", "U6_L", "L1", "B", "Pog", "Me", "Co_R", "Co_L")
+KEYS = "Arrow keys nudge 0.1 mm, Page Up and Down 0.1°; Shift makes it 1."
+
+
+class MovePanel(Panel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.segment, self.pivot = Choice(), QComboBox()
+        self.segment.setPlaceholderText("Click a segment")
+        self.segment.activated.connect(lambda index: workspace.show(segment=list(workspace.plan.parents)[index]))
+        self.pivot.addItems([*(f"about {name}" for name in PIVOT_CHOICES), "pick a point…"])
+        self.pivot.setPlaceholderText("about a point")
+        self.pivot.activated.connect(self._set_pivot)
+        self.movement = MovementFields(SHIFTS + TURNS)
+        self.movement.edited.connect(self._set)
+        self.movement.refused.connect(workspace.notice.emit)
+        self._reset = button("Reset", lambda: workspace.edit_plan(lambda plan: plan.move(self._chosen)))
+        self.follow = QCheckBox("Rami swing to fit the mandible")
+        self.follow.clicked.connect(lambda on: workspace.edit_plan(lambda plan: plan.with_rami_following(on)))
+        self._rides, self._warnings = label(role="hint"), label(role="warning")
+        self.add("Segment", row(self.segment, self.pivot, self._reset), self.movement, self.follow)
+        self.landmarks, self.measurements, self.gaps, self.tabs = Table(50), Table(116), Table(180), QTabWidget()
+        self.measurements.setToolTip(f"Norms: {NORM_SET}")
+        for table, title in ((self.landmarks, "Landmarks"), (self.measurements, "Cephalometry"), (self.gaps, "Gaps")):
+            self.tabs.addTab(table, title)
+        self.tabs.setCornerWidget(button("Copy", lambda: self._table.copy()))
+        self.tabs.currentChanged.connect(lambda _: self.refresh())
+        self.add(self._rides, self._warnings, self.tabs)
+
+    @property
+    def _chosen(self) -> str:
+        return self.workspace.display.segment or "mandible"
+
+    @property
+    def _table(self) -> Table:
+        return (self.landmarks, self.measurements, self.gaps)[self.tabs.currentIndex()]
+
+    def refresh(self) -> None:
+        plan, chosen = self.workspace.plan, self.workspace.display.segment
+        self.segment.offer([title_of(name) for name in plan.parents], title_of(chosen or ""))
+        pivot, movement = plan.pivot_name(chosen or ""), plan.movement(chosen or "")
+        self.pivot.setCurrentIndex(PIVOT_CHOICES.index(pivot) if pivot in PIVOT_CHOICES else -1)
+        self.pivot.setEnabled(chosen is not None and chosen not in plan.layout.rami)
+        self._reset.setEnabled(bool(movement))
+        self.movement.show_movement(movement)
+        for word, field in self.movement.fields.items():
+            field.setEnabled(chosen is not None and word in plan.free_words(chosen))
+        self.follow.setVisible(bool(plan.layout.rami))
+        self.follow.setChecked(plan.rami_follow)
+        parent = plan.parents.get(chosen or "", "cranium")
+        rides = "" if parent == "cranium" else f"On top of the movement of: {title_of(parent)}. "
+        self._rides.setText("The bite is locked, so both jaws move as one. " * plan.bite_locked + rides + KEYS)
+        sawn = self.workspace.derived.is_sawn
+        warnings = plan_warnings(plan) if sawn else []
+        self._warnings.setText("\n".join(warnings))
+        self._warnings.setVisible(bool(warnings))
+        self._table.show_table(self._words() if sawn else TextTable(self._table.headings, []))
+
+    def _words(self) -> TextTable:
+        case, face = self.workspace.case, self.workspace.derived.face
+        if self._table is self.landmarks:
+            return landmark_table(case.plan, face)
+        if self._table is self.gaps:
+            return gap_table(case.plan, self.workspace.derived.interfaces() or ())
+        headings, rows = measurement_table(case, [("Planned", case.plan, face)])
+        return TextTable(headings, [*([*cells, ""] for cells in ruler_rows(case.rulers, case.plan, face)), *rows])
+
+    def _set(self, word: str, value: float) -> None:
+        self.workspace.edit_plan(
+            lambda plan: plan.move(self._chosen, replace(plan.movement(self._chosen), **{word: value}))
+        )
+
+    def _set_pivot(self, index: int) -> None:
+        if index == len(PIVOT_CHOICES):
+            self.workspace.show(tool=Tool.PIVOT)
+        else:
+            self.workspace.edit_plan(lambda plan: plan.with_pivot(self._chosen, PIVOT_CHOICES[index]))

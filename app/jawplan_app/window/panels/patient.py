@@ -1,0 +1,113 @@
+"""The data, and mending how its bone was found."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage, QPixmap
+from PySide6.QtWidgets import QLabel, QLineEdit, QSlider
+
+from jawplan.geometry.transforms import transform_points
+from jawplan.measuring.slices import PLANES, grey_of, slice_values
+from jawplan.preparation.grey_values import BONE_LEVEL
+from jawplan_app.state.workspace import Workspace
+from jawplan_app.window.opening import Opening
+from jawplan_app.window.panels.controls import Panel, button, label, row
+from jawplan_app.window.panels.estimating import EstimatePanel
+
+PREVIEW_PIXELS = 160
+PREVIEW_MM = 150.0
+
+
+class PatientPanel(Panel):
+    def __init__(self, workspace: Workspace, opening: Opening) -> None:
+        super().__init__(workspace)
+        self.name = QLineEdit()
+        self.name.setPlaceholderText("Optional; nothing is taken from the scan")
+        self.name.editingFinished.connect(self._rename)
+        self._notes = label(role="warning")
+        self.add("Case name", self.name, self._notes)
+        self.add(
+            "Open",
+            row(
+                button("CT file…", opening.choose_scan),
+                button("DICOM folder…", opening.choose_folder),
+                button("Meshes…", opening.choose_meshes),
+            ),
+        )
+
+        self.brushes = {
+            jaw: button(f"Paint to {jaw}", partial(self._toggle_brush, jaw), checkable=True)
+            for jaw in ("cranium", "mandible")
+        }
+        size = QSlider(Qt.Orientation.Horizontal)
+        size.setRange(1, 12)
+        size.setValue(round(workspace.display.brush_mm))
+        size.valueChanged.connect(lambda value: workspace.show(brush_mm=float(value)))
+        self._size = label()
+        self.add("Jaws", label("The mandible is blue. If bone is on the wrong jaw, paint it across.", "hint"))
+        self.add(row(*self.brushes.values()), row(self._size, size))
+
+        self.level, self._level_text, self.preview = QSlider(Qt.Orientation.Horizontal), label(), QLabel()
+        self.level.setRange(100, 900)
+        self.level.valueChanged.connect(self._show_preview)
+        self._level_text.setFixedWidth(58)
+        self.apply = button("Apply", self._apply_level)
+        self._threshold = [
+            label("Bone threshold", "heading"),
+            self.preview,
+            row(self._level_text, self.level, self.apply),
+        ]
+        self.add(*self._threshold)
+        self.estimates = EstimatePanel(workspace)
+        self.add(self.estimates)
+        self.column.addStretch()
+        self._shown: tuple = ()
+
+    def refresh(self) -> None:
+        case, display = self.workspace.case, self.workspace.display
+        self.estimates.refresh()
+        if not self.name.hasFocus():
+            self.name.setText(case.label)
+        self._notes.setText("\n\n".join(case.notes))
+        self._notes.setVisible(bool(case.notes))
+        self._size.setText(f"Brush {display.brush_mm:g} mm")
+        for jaw, brush in self.brushes.items():
+            brush.setChecked(display.brush == jaw)
+        for widget in self._threshold:
+            widget.setVisible(case.scan is not None)
+        if self._shown != (case.scan, case.bone_level):
+            self._shown = case.scan, case.bone_level
+            self.level.setValue(round(case.bone_level or BONE_LEVEL))
+            self._show_preview()
+
+    def _rename(self) -> None:
+        if self.name.text() != self.workspace.case.label:
+            self.workspace.edit(lambda case: replace(case, label=self.name.text()))
+
+    def _toggle_brush(self, jaw: str) -> None:
+        self.workspace.show(brush=None if self.workspace.display.brush == jaw else jaw)
+
+    def _show_preview(self) -> None:
+        """The midline and the plane of the first molars, with what counts as bone in orange."""
+        case = self.workspace.case
+        self._level_text.setText(f"{self.level.value()} HU")
+        if case.scan is None:
+            return
+        frame = case.anatomy.head_frame
+        _, y, z = transform_points(np.linalg.inv(frame), case.anatomy.landmarks["U6_L"])
+        views = ((PLANES["Sagittal"], np.array([0, y + 15, z + 12])), (PLANES["Coronal"], np.array([0, y, z + 12])))
+        values = np.hstack([slice_values(case.scan, frame, *view, PREVIEW_MM, PREVIEW_PIXELS) for view in views])
+        grey = grey_of(values)[..., None]
+        pixels = np.where(values[..., None] > self.level.value(), 0.4 * grey + (150, 90, 20), grey).astype(np.uint8)
+        image = QImage(
+            pixels.tobytes(), pixels.shape[1], pixels.shape[0], 3 * pixels.shape[1], QImage.Format.Format_RGB888
+        )
+        self.preview.setPixmap(QPixmap.fromImage(image.copy()))
+
+    def _apply_level(self) -> None:
+        from jawplan.importing.corrections import with_bone_level
+
+        level = float(self.level.value())
+        self.workspace.edit_slowly(lambda case, progress: with_bone_level(case, level, progress))

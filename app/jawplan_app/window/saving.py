@@ -1,0 +1,162 @@
+"""Saving, and never losing work: a recovery copy follows every change, and closing asks first."""
+
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from PySide6.QtCore import QLockFile, QObject, QStandardPaths, QTimer
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+
+from jawplan.errors import JawplanError
+from jawplan.progress import Progress
+from jawplan_app.state.workspace import Workspace
+
+CASE_FILES = "jawplan cases (*.jawplan);;All files (*)"
+AUTOSAVE_AFTER_MS = 3000
+LONGEST_SAVE_SECONDS = 600
+Button = QMessageBox.StandardButton
+
+
+def recovery_folder() -> Path:
+    return (
+        Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.GenericDataLocation))
+        / "jawplan"
+        / "recovery"
+    )
+
+
+def _lock_for(path: Path) -> QLockFile:
+    lock = QLockFile(str(path.with_suffix(".lock")))
+    # Only the death of its window makes a lock stale, never its age.
+    lock.setStaleLockTime(0)
+    return lock
+
+
+def abandoned_work() -> list[Path]:
+    """Recovery copies that no running window owns, newest first."""
+    abandoned = []
+    # A kill in the middle of an autosave leaves part of a patient behind.
+    for scrap in recovery_folder().glob(".saving-*"):
+        with suppress(OSError):
+            if time.time() - scrap.stat().st_mtime > LONGEST_SAVE_SECONDS:
+                scrap.unlink()
+    for path in recovery_folder().glob("[!.]*.jawplan"):
+        if (lock := _lock_for(path)).tryLock(0):
+            lock.unlock()
+            abandoned.append(path)
+    return sorted(abandoned, key=lambda path: -path.stat().st_mtime)
+
+
+class Saving(QObject):
+    def __init__(self, window: QWidget, workspace: Workspace) -> None:
+        super().__init__(window)
+        self._window, self._workspace = window, workspace
+        self._copy = recovery_folder() / f"{uuid.uuid4().hex}.jawplan"
+        self._lock = _lock_for(self._copy)
+        self._copied: object = None
+        self._timer = QTimer(self, singleShot=True, interval=AUTOSAVE_AFTER_MS)
+        self._timer.timeout.connect(self._autosave)
+        workspace.changed.connect(self._schedule)
+        workspace.opened.connect(self._forget)
+
+    def save(self, wait: bool = False) -> bool:
+        return self._write(self._workspace.path, wait) if self._workspace.path else self.save_as(wait)
+
+    def save_as(self, wait: bool = False) -> bool:
+        chosen, _ = QFileDialog.getSaveFileName(
+            self._window, "Save the case", str(self._workspace.path or "case.jawplan"), CASE_FILES
+        )
+        path = Path(chosen if chosen.lower().endswith(".jawplan") else f"{chosen}.jawplan")
+        if chosen and path != Path(chosen) and path.exists():
+            self._workspace.problem.emit(f"{path.name} is already there; choose it by its full name to replace it.")
+            return False
+        return bool(chosen) and self._write(path, wait)
+
+    def may_discard(self) -> bool:
+        if not self._workspace.is_unsaved:
+            return True
+        choice = QMessageBox.question(
+            self._window,
+            "jawplan",
+            "The open case has unsaved changes. Save them?",
+            Button.Save | Button.Discard | Button.Cancel,
+            Button.Save,
+        )
+        return self.save(wait=True) if choice == Button.Save else choice == Button.Discard
+
+    def adopt(self, recovered: Path) -> None:
+        """Makes a recovered copy this window's own."""
+        self._lock.unlock()
+        self._copy.unlink(missing_ok=True)
+        self._copy, self._lock = recovered, _lock_for(recovered)
+        self._lock.tryLock(0)
+
+    def close(self) -> None:
+        """Call once the jobs have ended."""
+        self._timer.stop()
+        self._copy.unlink(missing_ok=True)
+        self._lock.unlock()
+
+    def _write(self, path: Path, wait: bool) -> bool:
+        workspace = self._workspace
+        history = workspace.history
+        assert history is not None
+        case = history.present
+
+        def work(progress: Progress) -> None:
+            progress(0.3, "Saving")
+            case.save(path)
+
+        def done(_: None) -> None:
+            if workspace.history is history:
+                workspace.path, workspace.saved = path, case
+                workspace.changed.emit()
+            workspace.notice.emit(f"Saved {path.name}.")
+
+        if not wait:
+            workspace.jobs.start("save", work, done)
+            return True
+        try:
+            workspace.jobs.drain("save")
+            case.save(path)
+        except JawplanError as error:
+            workspace.problem.emit(str(error))
+            return False
+        done(None)
+        return True
+
+    def _forget(self) -> None:
+        """The last patient's recovery copy goes at once."""
+        self._workspace.jobs.drain("autosave")
+        self._copy.unlink(missing_ok=True)
+        self._copied = None
+
+    def _schedule(self) -> None:
+        if self._wanted() is not self._copied and not self._timer.isActive():
+            self._timer.start()
+
+    def _wanted(self) -> object:
+        history = self._workspace.history
+        return history.present if history is not None and self._workspace.is_unsaved else None
+
+    def _autosave(self) -> None:
+        if "autosave" in self._workspace.jobs.active:
+            self._timer.start()
+            return
+        case = self._workspace.history.present if self._workspace.history and self._wanted() else None
+        self._copied, copy, lock = case, self._copy, self._lock
+
+        def work(_: Progress) -> None:
+            if case is None:
+                copy.unlink(missing_ok=True)
+                return
+            # The copy holds the patient's face, so only this user may read it.
+            copy.parent.mkdir(0o700, parents=True, exist_ok=True)
+            lock.isLocked() or lock.tryLock(0)
+            case.save(copy)
+
+        warn = "The recovery copy could not be written; save your work now."
+        self._workspace.jobs.start(
+            "autosave", work, lambda _: self._schedule(), lambda _: self._workspace.notice.emit(warn), True
+        )

@@ -1,0 +1,1 @@
+"""A patient with their plans, and the file that holds them."""

@@ -1,0 +1,208 @@
+"""A case as one zip: a JSON description and plain arrays. It holds no pickle, and is whole without the source scan."""
+
+import json
+import zipfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jawplan.case.case import Case
+from jawplan.case.migration import from_format_2
+from jawplan.case.records import Audit, Ruler
+from jawplan.files.atomic import replacing
+from jawplan.files.mesh import MeshConvention
+from jawplan.files.refusals import MAX_UNPACKED_BYTES, Unusable, reading
+from jawplan.geometry.surface import Surface
+from jawplan.geometry.volume import Volume
+from jawplan.head.anatomy import Anatomy
+from jawplan.head.landmarks import NAMES
+from jawplan.head.movement import Movement
+from jawplan.head.surface_scans import Arch, Photo
+from jawplan.osteotomy.cuts import Blade, Cut, LoadedSegment, Osteotomy
+from jawplan.osteotomy.plan import Plan
+
+FORMAT_VERSION = 3
+OLDEST_VERSION = 2
+SUFFIX = ".jawplan"
+DESCRIPTION = "case.json"
+SURFACES = ("cranium", "mandible", "skin", "envelope", "rebuilt_bone", "teeth", "roots", "canal")
+Description = dict[str, Any]
+
+
+def is_case(path: Path | str) -> bool:
+    """By its name, or else by its content, since a case can be saved under any name."""
+    if Path(path).suffix.lower() == SUFFIX:
+        return True
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return DESCRIPTION in archive.namelist()
+    except Exception:
+        return False
+
+
+def save_case(case: Case, path: Path | str) -> None:
+    anatomy = case.anatomy
+    surfaces = {name: getattr(anatomy, name) for name in SURFACES}
+    surfaces |= {f"{jaw}_arch": arch.surface for jaw, arch in anatomy.arches.items()}
+    arrays = {"rebuilt_skin": anatomy.rebuilt_skin}
+
+    def described(cut: Osteotomy) -> Description:
+        if isinstance(cut, Cut):
+            return asdict(cut)
+        key = next((key for key, surface in surfaces.items() if surface is cut.surface), f"segment{len(surfaces)}")
+        surfaces[key] = cut.surface
+        return {"kind": "loaded", "segment": cut.segment, "source": cut.source, "surface": key}
+
+    description = {
+        "version": FORMAT_VERSION,
+        "label": case.label,
+        "notes": case.notes,
+        "convention": asdict(case.convention),
+        "bone_level": case.bone_level,
+        "head_frame": anatomy.head_frame.tolist(),
+        "landmarks": {name: point.tolist() for name, point in anatomy.landmarks.items()},
+        "estimated": sorted(anatomy.estimated),
+        "arch_residuals": {jaw: arch.residual for jaw, arch in anatomy.arches.items()},
+        "photo_residual": anatomy.photo and anatomy.photo.residual,
+        "rulers": [asdict(ruler) for ruler in case.rulers],
+        "current_plan": case.current,
+        "plans": [
+            {
+                "name": plan.name,
+                "cuts": [described(cut) for cut in plan.cuts],
+                "movements": {name: asdict(movement) for name, movement in plan.movements.items()},
+                "pivots": dict(plan.pivots),
+                "bite_locked": plan.bite_locked,
+                "rami_follow": plan.rami_follow,
+                "notes": plan.notes,
+            }
+            for plan in case.plans
+        ],
+        "audit": None,
+    }
+    if audit := case.audit:
+        surfaces["face_after"] = audit.face
+        description["audit"] = {
+            "plan_name": audit.plan_name,
+            "cuts": [described(cut) for cut in audit.cuts],
+            "planned": {name: matrix.tolist() for name, matrix in audit.planned.items()},
+            "achieved": {name: matrix.tolist() for name, matrix in audit.achieved.items()},
+            "residuals": dict(audit.residuals),
+        }
+    if anatomy.photo is not None:
+        surfaces["photo"], arrays["photo_colours"] = anatomy.photo.surface, anatomy.photo.colours
+    if anatomy.skin_colours is not None:
+        arrays["skin_colours"] = anatomy.skin_colours
+    if case.scan is not None:
+        arrays |= {"scan.values": case.scan.values, "scan.mm_from_index": case.scan.mm_from_index}
+    arrays |= {f"{name}.{part}": getattr(surfaces[name], part) for name in surfaces for part in ("vertices", "faces")}
+    description["arrays"] = sorted(arrays)
+    with (
+        replacing(path) as temporary,
+        zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        archive.writestr(DESCRIPTION, json.dumps(description, indent=1))
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+
+
+def load(path: Path | str) -> Case:
+    """Opens a saved case, of this or an earlier release. Its lengths are in mm.
+
+    Args:
+        path: a `.jawplan` file.
+
+    Example:
+        >>> jawplan.demo_case().save("patient.jawplan")
+        >>> jawplan.load("patient.jawplan").label
+        'Built-in patient'
+    """
+    with reading(Path(path), "a jawplan case"), zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise Unusable("unpacks to more than any case could", "open another copy of it")
+        description = json.loads(archive.read(DESCRIPTION))
+        if description["version"] > FORMAT_VERSION:
+            raise Unusable(
+                f"was saved by a newer jawplan (format {description['version']})", "update jawplan to open it"
+            )
+        if description["version"] < OLDEST_VERSION:
+            raise Unusable("was saved by an unreleased jawplan", "import the scan again")
+        arrays = {}
+        for name in description["arrays"]:
+            with archive.open(f"{name}.npy") as member:
+                arrays[name] = np.load(member, allow_pickle=False)
+                # The checksum is compared only at the member's end.
+                member.read()
+        case = _case(description, arrays)
+        return from_format_2(case) if description["version"] == 2 else case
+
+
+def _case(description: Description, arrays: dict[str, np.ndarray]) -> Case:
+    surfaces = {}
+    for name in (key.removesuffix(".faces") for key in arrays if key.endswith(".faces")):
+        surface = surfaces[name] = Surface(arrays[f"{name}.vertices"], arrays[f"{name}.faces"])
+        if not (
+            np.isfinite(surface.vertices).all()
+            and np.all((surface.faces >= 0) & (surface.faces < len(surface.vertices)))
+        ):
+            raise ValueError(name)
+    photo = description["photo_residual"]
+    parts: Description = {name: surfaces[name] for name in SURFACES}
+    anatomy = Anatomy(
+        **parts,
+        rebuilt_skin=arrays["rebuilt_skin"].reshape(len(surfaces["skin"].vertices)),
+        landmarks={name: np.array(description["landmarks"][name], float).reshape(3) for name in NAMES},
+        head_frame=np.array(description["head_frame"], float).reshape(4, 4),
+        estimated=frozenset(description["estimated"]),
+        skin_colours=arrays.get("skin_colours"),
+        arches={jaw: Arch(surfaces[f"{jaw}_arch"], miss) for jaw, miss in description["arch_residuals"].items()},
+        photo=None if photo is None else Photo(surfaces["photo"], arrays["photo_colours"], photo),
+    )
+    plans = tuple(_plan(anatomy, plan, surfaces) for plan in description["plans"])
+    has_scan = "scan.values" in arrays or "scan.mm_from_index" in arrays
+    return Case(
+        plans,
+        range(len(plans))[description["current_plan"]],
+        description["label"],
+        tuple(description["notes"]),
+        MeshConvention(**description["convention"]),
+        Volume(arrays["scan.values"], arrays["scan.mm_from_index"]) if has_scan else None,
+        description["bone_level"],
+        tuple(Ruler(tuple(map(tuple, ruler["points"])), tuple(ruler["on"])) for ruler in description["rulers"]),
+        description["audit"] and _audit(description["audit"], surfaces),
+    )
+
+
+def _cuts(stored: list[Description], surfaces: dict[str, Surface]) -> tuple[Osteotomy, ...]:
+    def blades(each: list[Description]) -> tuple[Blade, ...]:
+        return tuple(Blade(b["name"], *(tuple(b[key]) for key in ("origin", "normal", "across", "size"))) for b in each)
+
+    return tuple(
+        LoadedSegment(cut["segment"], cut["source"], surfaces[cut["surface"]])
+        if cut["kind"] == "loaded"
+        else Cut(
+            cut["kind"],
+            cut["segment"],
+            cut["source"],
+            blades(cut["blades"]),
+            blades(cut["limits"]),
+            cut.get("rest", ""),
+        )
+        for cut in stored
+    )
+
+
+def _plan(anatomy: Anatomy, plan: Description, surfaces: dict[str, Surface]) -> Plan:
+    movements = {name: Movement(**words) for name, words in plan["movements"].items()}
+    pivots = {name: pivot if isinstance(pivot, str) else tuple(pivot) for name, pivot in plan["pivots"].items()}
+    cuts, notes = _cuts(plan["cuts"], surfaces), tuple(plan["notes"])
+    return Plan(anatomy, cuts, movements, pivots, plan["name"], plan["bite_locked"], plan["rami_follow"], notes)
+
+
+def _audit(audit: Description, surfaces: dict[str, Surface]) -> Audit:
+    planned, achieved = ({name: np.array(rows) for name, rows in audit[key].items()} for key in ("planned", "achieved"))
+    cuts = _cuts(audit["cuts"], surfaces)
+    return Audit(audit["plan_name"], cuts, planned, achieved, audit["residuals"], surfaces["face_after"])

@@ -1,0 +1,47 @@
+"""Opening cases of earlier formats, with every segment where it was planned."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from jawplan.case.case import Case
+from jawplan.osteotomy.cuts import Cut
+from jawplan.osteotomy.loaded import with_rest_of_mandible
+from jawplan.osteotomy.plan import PIVOTS, Plan
+from jawplan.osteotomy.rami import swing
+
+RAMI = {"ramus_left": "Co_L", "ramus_right": "Co_R"}
+
+
+def from_format_2(case: Case) -> Case:
+    return replace(case, plans=tuple(map(_plan_from_format_2, case.plans)))
+
+
+def _plan_from_format_2(saved: Plan) -> Plan:
+    """Loading the tooth-bearing piece dropped the rest of the mandible, which comes back with its rami unmoved."""
+    matrices = _matrices_by_name(saved)
+    whole = with_rest_of_mandible(saved)
+    regained = dict.fromkeys(set(whole.layout.rami) - set(saved.segments), np.eye(4))
+    return replace(whole, bite_locked=saved.bite_locked, notes=saved.notes).at_matrices(matrices | regained)
+
+
+def _matrices_by_name(plan: Plan) -> dict[str, np.ndarray]:
+    """In format 2 a segment's name gave its parent and pivot, and following rami had no movement of their own."""
+    cuts = {name: cut for cut in plan.cuts for name in (cut.segment, cut.rest) if name}
+    parents = {"jaws": "cranium", "maxilla": "jaws"} if "maxilla" in cuts else {}
+    parents["mandible"] = "jaws" if parents else "cranium"
+    for name, cut in cuts.items():
+        parents.setdefault(name, "cranium" if name in RAMI else cut.source)
+    matrices = {"cranium": np.eye(4)}
+    for name, parent in parents.items():
+        pivot = {**PIVOTS, **RAMI, **plan.pivots}.get(name)
+        if pivot is None:
+            point = cuts[name].centre
+        else:
+            point = plan.anatomy.landmarks[pivot] if isinstance(pivot, str) else np.array(pivot)
+        if plan.rami_follow and name in RAMI:
+            cut = cuts[name]
+            matrices[name] = swing(cut if isinstance(cut, Cut) else None, point, matrices["mandible"])
+        else:
+            matrices[name] = matrices[parent] @ plan.movement(name).matrix(plan.anatomy.head_frame, point)
+    return matrices

@@ -1,0 +1,162 @@
+"""One patient before surgery, in millimetres and the scan's own LPS frame."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from jawplan.cache import Cache, digest
+from jawplan.errors import PlanError
+from jawplan.geometry.queries import queries_of
+from jawplan.geometry.surface import NO_SURFACE, Surface
+from jawplan.head.landmarks import NAMES, on_mandible, on_skin
+from jawplan.head.lips import SHEET_LANDMARKS, Lips
+from jawplan.head.movement import Movement
+from jawplan.head.orientation import PLANE_LANDMARKS, frame_turned_by, frankfort_frame, turn_of_frame
+from jawplan.head.surface_scans import Arch, Photo
+
+FURTHEST_CORRECTION_MM = 35.0
+SNAP_TO_BONE_MM = 6.0
+
+
+@dataclass(frozen=True, eq=False)
+class Anatomy:
+    cranium: Surface
+    """Closed, with the upper teeth."""
+    mandible: Surface
+    """Closed, with the lower teeth."""
+    skin: Surface
+    """The measured skin and whatever was rebuilt to complete it."""
+    rebuilt_skin: np.ndarray
+    """True at the vertices of `skin` that were not measured."""
+    envelope: Surface
+    """The head model's skin fitted to the patient's: a clean outline of the soft tissue."""
+    rebuilt_bone: Surface
+    """The head model's cranium where the data had none. It holds the tissue and is never cut."""
+    landmarks: Mapping[str, np.ndarray]
+    head_frame: np.ndarray
+    """4 x 4; its columns are the head's left, back, up and origin."""
+    estimated: frozenset[str] = frozenset()
+    """The landmarks, and which of "cranium", "mandible" and "face", that come from the head model alone."""
+    teeth: Surface = NO_SURFACE
+    """Where the bone's surface is tooth, if that is known. It only colours the picture."""
+    skin_colours: np.ndarray | None = None
+    """(n, 3) uint8 for the vertices of `skin`, if it has a complexion."""
+    roots: Surface = NO_SURFACE
+    canal: Surface = NO_SURFACE
+    """The whole teeth and the nerve canals, if a label map shows them."""
+    arches: Mapping[str, Arch] = field(default_factory=dict)
+    """The "upper" and "lower" dental scans, where there are any."""
+    photo: Photo | None = None
+    cache: Cache = field(default_factory=Cache, repr=False)
+    """Shared with every corrected copy of this anatomy, and gone with the last of them."""
+
+    @cached_property
+    def identity(self) -> str:
+        """Of bone, skin and landmarks. No result depends on the head's orientation."""
+        points = np.array([self.landmarks[name] for name in NAMES], float)
+        return digest(self.cranium.identity, self.mandible.identity, self.skin.identity, points)
+
+    @property
+    def patient_code(self) -> str:
+        """Tells patients apart without naming them. No correction of bone or landmarks changes it."""
+        return self.envelope.identity[:12]
+
+    @property
+    def measured_skin(self) -> Surface:
+        return self.skin.only(~self.rebuilt_skin[self.skin.faces].any(axis=1))
+
+    @cached_property
+    def _mouth(self) -> tuple[Lips, Surface, np.ndarray]:
+        # Kept, so that turning the head or moving another landmark leaves the very same face.
+        key = self.skin, np.array([self.landmarks[name] for name in SHEET_LANDMARKS]).tobytes()
+        return self.cache.get("parted lips", key, self._parted, keep=3)
+
+    def _parted(self) -> tuple[Lips, Surface, np.ndarray]:
+        lips = Lips.in_crease(self.landmarks, self.skin)
+        return lips, *lips.part(self.skin)
+
+    @property
+    def lips(self) -> Lips:
+        return self._mouth[0]
+
+    @property
+    def face(self) -> Surface:
+        """`skin` with a hairline slit between the lips, so that they can move apart. Predictions have its vertices."""
+        return self._mouth[1]
+
+    @cached_property
+    def rebuilt_face(self) -> np.ndarray:
+        """True at the vertices of `face` that were not measured."""
+        return np.r_[self.rebuilt_skin, self.rebuilt_skin[self._mouth[2]].any(axis=1).repeat(2)]
+
+    @property
+    def face_colours(self) -> np.ndarray | None:
+        if self.skin_colours is None:
+            return None
+        return np.r_[self.skin_colours, self.skin_colours[self._mouth[2].ravel()]]
+
+    @property
+    def lip_edges(self) -> np.ndarray:
+        """(k, 2) vertices of `face` that face each other across the slit: upper, lower."""
+        return np.arange(len(self.skin.vertices), len(self.face.vertices)).reshape(-1, 2)
+
+    def skin_point(self, landmark: str) -> np.ndarray:
+        """Where on `face` a landmark of the skin is tied. Stomion lies in the slit, and goes with the upper lip."""
+        point = self.landmarks[landmark]
+        return point + (0.5 - self.lips.height(point)) * self.lips.up if landmark == "Sto" else point
+
+    def with_landmarks(self, placed: Mapping[str, ArrayLike], snap: bool = False) -> Anatomy:
+        """Landmarks put where the surgeon says. The head's planes follow them, and keep the surgeon's own turn.
+
+        Those of the skin go to its nearest point. With `snap`, so do those of bone that are near their own bone.
+        """
+        moved = {name: np.array(point, float) for name, point in placed.items()}
+        if unknown := [name for name in moved if name not in NAMES]:
+            raise PlanError(f"There is no landmark called {unknown[0]}; the landmarks are {', '.join(NAMES)}.")
+        if unplaced := [name for name, point in moved.items() if point.shape != (3,) or not np.isfinite(point).all()]:
+            raise PlanError(f"Landmark {unplaced[0]} needs three coordinates in millimetres.")
+        if far := [
+            name
+            for name, point in moved.items()
+            if np.linalg.norm(point - self.landmarks[name]) > FURTHEST_CORRECTION_MM
+        ]:
+            raise PlanError(
+                f"Landmark {far[0]} is over {FURTHEST_CORRECTION_MM:g} mm from where it was; check its side and frame."
+            )
+        moved = {name: self._on_its_surface(name, point, snap) for name, point in moved.items()}
+        moved_away = {name for name, point in moved.items() if not np.allclose(point, self.landmarks[name], 0, 1e-4)}
+        if not moved_away and self.estimated.isdisjoint(moved):
+            return self
+        landmarks = {**self.landmarks, **{name: moved[name] for name in moved_away}}
+        head_frame = self.head_frame
+        if moved_away & PLANE_LANDMARKS:
+            head_frame = frankfort_frame(landmarks) @ np.linalg.inv(frankfort_frame(self.landmarks)) @ head_frame
+        return replace(self, landmarks=landmarks, head_frame=head_frame, estimated=self.estimated.difference(moved))
+
+    def _on_its_surface(self, name: str, point: np.ndarray, snap: bool) -> np.ndarray:
+        if on_skin(name):
+            return queries_of(self.skin).nearest(point[None])[0]
+        # Sella lies in a hollow, on no surface.
+        if not snap or name == "S":
+            return point
+        nearest = queries_of(self.mandible if on_mandible(name) else self.cranium).nearest(point[None])[0]
+        return nearest if np.linalg.norm(nearest - point) < SNAP_TO_BONE_MM else point
+
+    def same_tissue(self, other: Anatomy) -> bool:
+        return self is other or self.identity == other.identity
+
+    @property
+    def head_turn(self) -> Movement:
+        """The surgeon's turn of the head from its Frankfort and midsagittal planes."""
+        return turn_of_frame(self.landmarks, self.head_frame)
+
+    def with_head_turn(self, turn: Movement) -> Anatomy:
+        return self.with_head_frame(frame_turned_by(self.landmarks, turn))
+
+    def with_head_frame(self, head_frame: np.ndarray) -> Anatomy:
+        return self if np.allclose(head_frame, self.head_frame, 0, 1e-7) else replace(self, head_frame=head_frame)

@@ -1,0 +1,1 @@
+"""Keeping bone under the skin and the lips in order."""

@@ -1,0 +1,1 @@
+"""The ways to turn a set of cuts into a response of the skin."""

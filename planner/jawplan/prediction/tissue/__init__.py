@@ -1,0 +1,1 @@
+"""The soft tissue that every engine works on."""
