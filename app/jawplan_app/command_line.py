@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from jawplan.errors import JawplanError
+from jawplan.errors import OUT_OF_MEMORY, FileError, JawplanError, is_out_of_memory
 from jawplan_app.commands import (
     audit,
     bench,
+    check,
     complete,
     demo,
     estimate,
@@ -30,6 +31,7 @@ COMMANDS = {
     "import": importing,
     "plan": plan,
     "propose": propose,
+    "check": check,
     "predict": predict,
     "report": report,
     "splint": splint,
@@ -54,7 +56,7 @@ def build_parser() -> argparse.ArgumentParser:
     for name, module in COMMANDS.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
-        command.set_defaults(run=module.run)
+        command.set_defaults(run=module.run, command=name)
     return parser
 
 
@@ -72,6 +74,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+    except Exception as error:
+        if is_out_of_memory(error):
+            print(OUT_OF_MEMORY, file=sys.stderr)
+        elif isinstance(error, OSError) and error.filename:
+            print(FileError(error.filename, f"can't be used ({error.strerror})", "choose another"), file=sys.stderr)
+        else:
+            raise
+        return 1
 
 
 if __name__ == "__main__":

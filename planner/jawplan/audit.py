@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -34,7 +35,10 @@ if TYPE_CHECKING:
     from jawplan.prediction.predictor import Predictor
 
 LIMIT_MM, LIMIT_DEGREES = 2.0, 4.0
-UNOPERATED_MARKS = ("N", "S", "Or_L", "Or_R", "Po_L", "Po_R")
+UNOPERATED_MARKS = {
+    "cranium": ("N", "S", "Or_L", "Or_R", "Po_L", "Po_R"),
+    "mandible": ("Co_L", "Co_R", "Go_L", "Go_R", "L6_L", "L6_R"),
+}
 WORST_SKULL_MM, WORST_SEGMENT_MM = 0.7, 0.8
 CLEAR_OF_CUT_MM = 2.0
 MOST_SAMPLES, TRIAL_SAMPLES = 6000, 500
@@ -68,7 +72,8 @@ def with_audit(case: Case, later: Path | str | Case, progress: Progress = silent
 
     Args:
         case: the patient, with the plan that was operated.
-        later: the CT after surgery, a mesh of its skull, or a case made from either. It may be in any pose.
+        later: the CT after surgery, a mesh of its skull, or a case made from either, in any pose. For a
+            genioplasty alone, a mesh of the mandible will do.
         progress: called with the fraction done and the activity.
 
     Example:
@@ -80,23 +85,31 @@ def with_audit(case: Case, later: Path | str | Case, progress: Progress = silent
     plan = case.plan
     if not plan.cuts:
         raise PlanError("This plan has no cuts to look for; choose the plan that was operated.")
-    if plan.anatomy.estimated & {"cranium", "mandible"}:
+    chin_only = all(plan.bone_of(cut.segment) == "mandible" for cut in plan.cuts) and not plan.layout.mandible_is_split
+    needed = {"mandible"} if chin_only else {"cranium", "mandible"}
+    if plan.anatomy.estimated & needed:
         raise PlanError("This case's bone is estimated, so no movement can be measured from it; open the earlier CT.")
     name = "The later scan" if isinstance(later, Case) else later
-    after = (later if isinstance(later, Case) else _opened(Path(later), portion(progress, 0, 0.8))).anatomy
-    if after.estimated & {"cranium", "mandible"}:
+    after = (later if isinstance(later, Case) else _opened(Path(later), chin_only, portion(progress, 0, 0.8))).anatomy
+    if after.estimated & needed:
         raise FileError(name, "does not show both skull and mandible", "open the whole scan after surgery")
-    bone = SurfaceQueries(Surface.joined([after.cranium, after.mandible]))
-    progress(0.8, "Registering on the skull")
-    start = procrustes(_unoperated(plan.anatomy), _unoperated(after), scale=False)
-    skull = _untouched(plan, "cranium")
-    # A narrower scan shows only part of the skull.
-    skull = skull[bone.distance(transform_points(start, skull.points)) < 8]
-    pose, residual = register(skull, bone, start, (5, 0.3))
+    # With no skull to go by, the unoperated body of the mandible serves.
+    reference = "mandible" if "cranium" in plan.anatomy.estimated | after.estimated else "cranium"
+    bone = SurfaceQueries(
+        after.mandible if reference == "mandible" else Surface.joined([after.cranium, after.mandible])
+    )
+    progress(0.8, "Registering on the unoperated bone")
+    start = procrustes(_unoperated(plan.anatomy, reference), _unoperated(after, reference), scale=False)
+    still = _untouched(plan, reference)
+    # A narrower scan shows only part of it.
+    still = still[bone.distance(transform_points(start, still.points)) < 8]
+    placing, residual = register(still, bone, start, (5, 0.3))
     if not residual < WORST_SKULL_MM:
-        raise FileError(name, f"misses this patient's skull by {residual:.1f} mm", "check that it is the same person")
-    found, residuals = {"cranium": pose}, {"cranium": residual}
-    for segment in (name for name in plan.parents if name in plan.segments):
+        what = "skull" if reference == "cranium" else reference
+        raise FileError(name, f"misses this patient's {what} by {residual:.1f} mm", "check that it is the same person")
+    pose = placing @ np.linalg.inv(plan.matrices[reference])
+    found, residuals = {"cranium": pose, reference: placing}, {reference: residual}
+    for segment in (name for name in plan.parents if name in plan.segments and name != reference):
         progress(0.9, f"Finding: {title_of(segment)}")
         starts = [pose @ plan.matrices[segment], pose]
         if (parent := plan.parents[segment]) in found:
@@ -105,7 +118,7 @@ def with_audit(case: Case, later: Path | str | Case, progress: Progress = silent
     back = np.linalg.inv(pose)
     planned = {name: plan.matrices[name] for name in plan.segments}
     achieved = {name: back @ matrix for name, matrix in found.items()}
-    audit = Audit(plan.name, plan.cuts, planned, achieved, residuals, after.measured_skin.transformed(back))
+    audit = Audit(plan.name, plan.cuts, planned, achieved, residuals, after.measured_skin.transformed(back), reference)
     return replace(case, audit=audit)
 
 
@@ -142,7 +155,7 @@ def audited_faces(case: Case, predictor: Predictor, engine: EngineName | None = 
 def findings(case: Case) -> list[SegmentOutcome]:
     plans, frame, rows = audited_plans(case), case.anatomy.head_frame, []
     assert case.audit is not None
-    for segment in (name for name in plans[0].parents if name in plans[0].segments):
+    for segment in (name for name in plans[0].parents if name in plans[0].segments and name != case.audit.reference):
         pivot, (planned, achieved) = plans[0].pivot(segment), (plan.matrices[segment] for plan in plans)
         rows.append(
             SegmentOutcome(
@@ -158,17 +171,22 @@ def findings(case: Case) -> list[SegmentOutcome]:
     return rows
 
 
-def _opened(path: Path, progress: Progress) -> Case:
+def _opened(path: Path, may_be_mandible: bool, progress: Progress) -> Case:
     # Importing needs torch, which the window loads later than this module.
     from jawplan.importing.patient import import_meshes, import_scan
 
     if is_case(path):
         return load(path)
-    return import_meshes(skull=path, progress=progress) if is_mesh(path) else import_scan(path, progress=progress)
+    if not is_mesh(path):
+        return import_scan(path, progress=progress)
+    if may_be_mandible:
+        with suppress(FileError):
+            return import_meshes(mandible=path, progress=progress)
+    return import_meshes(skull=path, progress=progress)
 
 
-def _unoperated(anatomy: Anatomy) -> np.ndarray:
-    return np.array([anatomy.landmarks[name] for name in UNOPERATED_MARKS])
+def _unoperated(anatomy: Anatomy, bone: str) -> np.ndarray:
+    return np.array([anatomy.landmarks[name] for name in UNOPERATED_MARKS[bone]])
 
 
 def _untouched(plan: Plan, segment: str) -> Samples:

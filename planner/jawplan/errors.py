@@ -2,6 +2,10 @@
 
 from pathlib import Path
 
+OUT_OF_MEMORY = "There is not enough free memory for this; close other programs and try again."
+_NO_MEMORY_SIGNS = ("failed to allocate", "allocate memory", "bad_alloc", "failed to map segment", "start new thread")
+"""How ITK, torch, C++, the system's loader and Python's threads each say it."""
+
 
 class JawplanError(Exception):
     """A problem whose message can be shown as it stands: the cause, then the remedy.
@@ -47,3 +51,7 @@ class OutOfDateError(PlanError):
 
     def __init__(self, result: str, remedy: str) -> None:
         super().__init__(f"{result} was made for another plan, or before this one changed; {remedy}.")
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, MemoryError) or any(sign in str(error).lower() for sign in _NO_MEMORY_SIGNS)

@@ -11,7 +11,7 @@ from jawplan import Movement
 from jawplan.dental import bite
 from jawplan.dental.arches import planned_teeth
 from jawplan.dental.contact_map import contact_map
-from jawplan.dental.splints import check_splint
+from jawplan.dental.stages import check_splint
 from jawplan.errors import PlanError
 from jawplan.files.landmarks import write_landmarks
 from jawplan.files.mesh import write_mesh

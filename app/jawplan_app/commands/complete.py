@@ -7,6 +7,7 @@ from pathlib import Path
 from jawplan.errors import FileError, JawplanError
 from jawplan.files.atomic import refuse_overwriting
 from jawplan.files.numbers import parse_number
+from jawplan_app.commands import outputs
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,11 +24,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="LAMBDA",
         help="the refinement's stiffness (default 1)",
     )
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="MESH", help="a mesh, or a folder")
+    outputs.add_output(parser, "MESH", "a mesh, or a folder")
 
 
 def run(options: Namespace) -> int:
-    from jawplan.completion.files import complete_file
+    from jawplan.completion.files import complete_file, is_completion_of
     from jawplan.completion.skin_model import read_statismo
     from jawplan.files.mesh import is_mesh
 
@@ -41,6 +42,8 @@ def run(options: Namespace) -> int:
     failures = 0
     for source, target in pairs:
         try:
+            if not is_completion_of(target, source):
+                outputs.check_new_file(options, target)
             complete_file(source, target, model, options.sigma, options.stiffness)
             print(f"Wrote {target}")
         except JawplanError as error:

@@ -4,20 +4,21 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import jawplan
+from jawplan_app.commands import outputs
 from jawplan_app.commands.predict import predict_and_export
 from jawplan_app.commands.screen import has_display, open_window
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", type=Path, metavar="CASE", help="only write the case")
+    outputs.add_output(parser, "CASE", "only write the case", required=False)
 
 
 def run(options: Namespace) -> int:
     if options.output:
-        jawplan.demo_case().save(options.output)
+        outputs.save_case(jawplan.demo_case(), options)
         print(f"Wrote {options.output}")
     elif has_display():
         return open_window(demo=True)
     else:
-        predict_and_export(jawplan.demo_case(), Path("demo-output"))
+        predict_and_export(jawplan.demo_case(), Path("demo-output"), overwrite=options.force)
     return 0

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import jawplan
 from jawplan.files.atomic import refuse_overwriting
+from jawplan_app.commands import outputs
 from jawplan_resources import TRANSLATOR_WEIGHTS
 
 
@@ -15,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--weights", type=Path, default=TRANSLATOR_WEIGHTS, metavar="FILE", help="from jawplan train estimator"
     )
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
+    outputs.add_output(parser, "DIR")
 
 
 def run(options: Namespace) -> None:
@@ -24,5 +25,6 @@ def run(options: Namespace) -> None:
     refuse_overwriting(options.output / ESTIMATE, *filter(None, (options.case, options.face)))
     case = jawplan.load(options.case)
     estimate = jawplan.estimate(case, options.kind, options.weights, options.face)
-    path = export_estimate(case, estimate, options.output)
+    path = export_estimate(case, estimate, options.output, options.force)
+    outputs.tell_findings(case)
     print(*estimate.warnings, f"Wrote {path}. It is estimated, not measured.", sep="\n")

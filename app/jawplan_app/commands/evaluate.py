@@ -12,6 +12,7 @@ from jawplan_resources import RESPONSE_WEIGHTS
 ON_PUBLIC_DATA = {
     "model": ("preparation", "the head model's compactness and error"),
     "import": ("preparation", "our mandible against the clinicians'"),
+    "arches": ("arches", "own and foreign dental scans against simulated and real CTs"),
     "completion": ("completion", "the second paper's comparison"),
     "paper": ("paper", "the first paper's tables and ablations"),
     "network": ("engines", "the network against the mechanics"),

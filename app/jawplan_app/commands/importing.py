@@ -5,7 +5,7 @@ from pathlib import Path
 
 import jawplan
 from jawplan.errors import FileError, JawplanError
-from jawplan_app.commands.words import check_new_case
+from jawplan_app.commands import outputs
 
 ROLES = ("skull", "mandible", "face")
 
@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--landmarks", type=Path, metavar="FILE", help=".mrk.json, .fcsv or CSV, to replace the automatic ones"
     )
     parser.add_argument("--series", type=int, metavar="N", help="take the Nth best series instead of the best")
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="CASE")
+    outputs.add_output(parser, "CASE")
 
 
 def run(options: Namespace) -> None:
@@ -33,7 +33,7 @@ def run(options: Namespace) -> None:
     meshes = {role: path for role in ROLES if (path := getattr(options, role))}
     if bool(options.scan) == bool(meshes):
         raise JawplanError("Give either a scan, or meshes with --skull, --mandible and --face.")
-    check_new_case(options.output, options.scan, options.landmarks, *meshes.values(), *options.segment)
+    outputs.check_new_case(options, options.scan, options.landmarks, *meshes.values(), *options.segment)
     if options.scan and is_mesh(options.scan):
         raise FileError(options.scan, "is a mesh and not a scan", "give it with --skull, --mandible or --face")
     case = jawplan.import_scan(options.scan, _series_key(options)) if options.scan else jawplan.import_meshes(**meshes)
@@ -41,8 +41,7 @@ def run(options: Namespace) -> None:
         case = with_loaded_landmarks(case, options.landmarks)
     for path in options.segment:
         case = with_loaded_segment(case, path)
-    case.save(options.output)
-    print(*case.notes, f"Wrote {options.output}", sep="\n")
+    outputs.save_and_tell(case, options)
 
 
 def _series_key(options: Namespace) -> str | None:

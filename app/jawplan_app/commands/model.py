@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from jawplan_app.commands import outputs
 from jawplan_app.commands.screen import ProgressLines
 
 
@@ -10,18 +11,19 @@ def add_arguments(parser: ArgumentParser) -> None:
     kinds = parser.add_subparsers(dest="kind", required=True)
     skin = kinds.add_parser("skin", help="a Statismo model for jawplan complete --model")
     skin.add_argument("meshes", type=Path, nargs="+", metavar="MESH", help="meshes, or folders of them")
-    skin.add_argument("-o", "--output", type=Path, required=True, metavar="H5")
+    outputs.add_output(skin, "H5")
     head = kinds.add_parser("head", help="the joint model that ships with jawplan")
     head.add_argument("data", type=Path, metavar="DATA", help="the folder of public data")
     head.add_argument(
         "--work", type=Path, default=Path("build/head-model"), metavar="DIR", help="where finished steps are kept"
     )
-    head.add_argument("-o", "--output", type=Path, required=True, metavar="FILE")
+    outputs.add_output(head, "FILE")
     demo = kinds.add_parser("demo", help="the built-in patient, drawn from that model")
-    demo.add_argument("-o", "--output", type=Path, required=True, metavar="CASE")
+    outputs.add_output(demo, "CASE")
 
 
 def run(options: Namespace) -> None:
+    outputs.check_new_file(options)
     if options.kind == "head":
         from jawplan.research.head_model.build import build_head_model
 

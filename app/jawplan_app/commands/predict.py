@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import jawplan
 from jawplan.prediction import EngineName
-from jawplan_app.commands import words
+from jawplan_app.commands import outputs, words
 from jawplan_resources import RESPONSE_WEIGHTS
 
 if TYPE_CHECKING:
@@ -19,21 +19,22 @@ def add_arguments(parser: ArgumentParser) -> None:
     words.add_case(parser)
     words.add_surgery(parser)
     words.add_engine(parser)
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
+    outputs.add_output(parser, "DIR")
 
 
 def run(options: Namespace) -> None:
     case = words.chosen_case(options)
     plan = words.with_surgery(case.plan, options)
-    predict_and_export(case.with_plan(plan), options.output, options.engine, options.weights)
+    predict_and_export(case.with_plan(plan), options.output, options.engine, options.weights, options.force)
 
 
 def predict_and_export(
-    case: Case, folder: Path, engine: EngineName | None = None, weights: Path = RESPONSE_WEIGHTS
+    case: Case,
+    folder: Path,
+    engine: EngineName | None = None,
+    weights: Path = RESPONSE_WEIGHTS,
+    overwrite: bool = False,
 ) -> None:
-    from jawplan.measuring.changes import cut_warnings, plan_warnings
-
     face = jawplan.Predictor(case, engine, weights).predict(case.plan)
-    jawplan.export(case, face, folder)
-    warnings = (*plan_warnings(case.plan), *cut_warnings(case.plan), *face.warnings)
-    print(*warnings, f"Wrote {folder} with the {face.engine} engine", sep="\n")
+    jawplan.export(case, face, folder, overwrite=overwrite)
+    print(*jawplan.check(case), *face.warnings, f"Wrote {folder} with the {face.engine} engine", sep="\n")

@@ -6,7 +6,7 @@ from pathlib import Path
 import jawplan
 from jawplan.errors import PlanError
 from jawplan.files.numbers import parse_number
-from jawplan_app.commands import words
+from jawplan_app.commands import outputs, words
 
 LIMITS = {"jaw_mm": "jaw", "chin_mm": "chin", "degrees": "turn"}
 
@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         unit = "DEGREES" if part == "turn" else "MM"
         parser.add_argument(f"--most-{part}", type=parse_number, dest=name, metavar=unit, help="the limit on each axis")
     words.add_engine(parser)
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="CASE")
+    outputs.add_output(parser, "CASE")
 
 
 def run(options: Namespace) -> None:
@@ -36,7 +36,7 @@ def run(options: Namespace) -> None:
     from jawplan.head.movement import Movement
     from jawplan.proposing import Limits, pin_at
 
-    words.check_new_case(options.output, options.case, options.face)
+    outputs.check_new_case(options, options.case, options.face)
     limits = Limits(**{name: limit for name in LIMITS if (limit := getattr(options, name)) is not None})
     case = words.chosen_case(options)
     plan, anatomy, pins = words.with_surgery(case.plan, options), case.anatomy, []
@@ -48,4 +48,4 @@ def run(options: Namespace) -> None:
     face = read_mesh(options.face, case.convention) if options.face else None
     live = jawplan.Predictor(case, options.engine, options.weights).prepare(plan)
     proposal = jawplan.propose_plan(plan, live, pins, face, options.norms, limits, not options.free_bite)
-    words.save_and_tell(case.with_new_plan(proposal, "Proposal"), options.output)
+    outputs.save_and_tell(case.with_new_plan(proposal, "Proposal"), options)

@@ -4,35 +4,31 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import jawplan
-from jawplan.files.numbers import parse_number
-from jawplan_app.commands import words
-
-SETTINGS = {
-    "thickness": "the least between the two rows of teeth",
-    "depth": "how far the cusps sink in",
-    "clearance": "between splint and teeth",
-}
+from jawplan_app.commands import outputs, words
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     words.add_case(parser)
-    parser.add_argument("--first", choices=("maxilla", "mandible"), default="maxilla", help="the jaw operated first")
-    for name, meaning in SETTINGS.items():
-        parser.add_argument(f"--{name}", type=parse_number, metavar="MM", help=meaning)
-    parser.add_argument("--wire-holes", type=int, metavar="N")
+    words.add_splint_settings(parser)
     parser.add_argument("--report", type=Path, metavar="PDF", help="also write the report, with these splints in it")
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
+    outputs.add_output(parser, "DIR")
 
 
 def run(options: Namespace) -> None:
-    from jawplan.dental.splints import RANGES, STAGES, SplintSettings, make_splints
+    from jawplan.checks.gate import make_splints
+    from jawplan.dental.stages import STAGES
     from jawplan.reports.export import export_splints
 
-    settings = SplintSettings(**{name: value for name in RANGES if (value := getattr(options, name)) is not None})
     case = words.chosen_case(options)
-    splints = make_splints(case.plan, options.first, settings)
-    export_splints(case, splints, options.output)
+    case = case.with_plan(words.with_splint_settings(case.plan, options))
     if options.report:
-        jawplan.write_report(case, options.report, splints=splints)
-    lines = (f"{STAGES[splint.stage]}: the mouth is opened by {splint.opening:.1f}°" for splint in splints)
-    print(*lines, f"Wrote {options.output}, in millimetres", sep="\n")
+        outputs.check_new_report(case, options.report, options)
+    outputs.tell_findings(case)
+    splints = make_splints(case.plan)
+    export_splints(case, splints, options.output, options.force)
+    if options.report:
+        jawplan.write_report(case, options.report)
+    for splint in splints:
+        holds = f"opens the mouth by {splint.opening_mm:.1f} mm" if splint.opening else "does not open the mouth"
+        print(f"{STAGES[splint.stage]}, marked {splint.label}: {holds}")
+    print(f"Wrote {options.output}, in millimetres")

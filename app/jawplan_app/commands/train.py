@@ -6,6 +6,7 @@ from pathlib import Path
 
 from jawplan.errors import JawplanError
 from jawplan.files.atomic import refuse_overwriting
+from jawplan_app.commands import outputs
 from jawplan_app.commands.screen import ProgressLines
 from jawplan_resources import RESPONSE_WEIGHTS
 
@@ -35,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         kind.add_argument(
             "--work", type=Path, default=Path("build/training"), metavar="DIR", help="for examples and checkpoints"
         )
-        kind.add_argument("-o", "--output", type=Path, required=True, metavar="FILE")
+        outputs.add_output(kind, "FILE")
 
 
 def run(options: Namespace) -> None:
@@ -43,6 +44,7 @@ def run(options: Namespace) -> None:
         raise JawplanError("Training needs at least one step, and a seed of zero or more.")
     inputs = (path for path in options.data.glob("*") if path.suffix != ".safetensors")
     refuse_overwriting(options.output, *filter(None, [options.start]), *inputs)
+    outputs.check_new_file(options)
     {"response": _response, "outcomes": _outcomes, "estimator": _estimator}[options.kind](options)
     print(f"Wrote {options.output}")
 

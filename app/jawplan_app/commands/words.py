@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import jawplan
-from jawplan.errors import FileError, PlanError
-from jawplan.files.atomic import refuse_overwriting
+from jawplan.errors import PlanError
 from jawplan.files.numbers import parse_number
 from jawplan.prediction import ENGINES
 from jawplan_resources import RESPONSE_WEIGHTS
@@ -49,14 +48,6 @@ def chosen_case(options: Namespace) -> Case:
     return case.at_plan(options.plan) if options.plan else case
 
 
-def check_new_case(output: Path, *inputs: Path | None) -> None:
-    from jawplan.case.case_file import is_case
-
-    refuse_overwriting(output, *filter(None, inputs))
-    if output.exists() and not is_case(output):
-        raise FileError(output, "is already there and is not a case", "give the case another name")
-
-
 def with_surgery(plan: Plan, options: Namespace) -> Plan:
     """The cuts, then the moves."""
     if options.cut:
@@ -91,9 +82,17 @@ def parse_move(text: str) -> tuple[str, dict[str, float]]:
     return segment.strip().rstrip(":"), dict(zip(words, amounts, strict=True))
 
 
-def save_and_tell(case: Case, output: Path) -> None:
-    from jawplan.osteotomy.cuts import title_of
+def add_splint_settings(parser: ArgumentParser) -> None:
+    parser.add_argument("--first", choices=("maxilla", "mandible"), help="the jaw that is operated first")
+    parser.add_argument("--thickness", type=parse_number, metavar="MM", help="the least between the rows, if hinged")
+    parser.add_argument("--depth", type=parse_number, metavar="MM", help="how far the cusps sink into a splint")
+    parser.add_argument("--clearance", type=parse_number, metavar="MM", help="between splint and teeth")
+    parser.add_argument("--wire-holes", type=int, metavar="N")
+    parser.add_argument(
+        "--hinged-final", action=BooleanOptionalAction, help="a thick final splint, which holds the mouth open"
+    )
 
-    case.save(output)
-    moves = (f"{title_of(name)}: {movement}" for name, movement in case.plan.moved.items())
-    print(*moves, *case.plan.notes, f"Wrote {output}", sep="\n")
+
+def with_splint_settings(plan: Plan, options: Namespace) -> Plan:
+    given = {name: value for name in vars(plan.splint_settings) if (value := getattr(options, name)) is not None}
+    return plan.with_splint_settings(replace(plan.splint_settings, **given))

@@ -62,6 +62,9 @@ class KeyedCache:
     def last(self, name: str) -> Any:
         return self._entries[name].last if name in self._entries else None
 
+    def is_working(self, *names: str) -> bool:
+        return not self._jobs.active.keys().isdisjoint(names)
+
     def problem(self, name: str) -> str:
         return self._entries[name].problem if name in self._entries else ""
 

@@ -16,6 +16,8 @@ from jawplan_app.state.loading import load_torch
 from jawplan_resources import RESPONSE_WEIGHTS, TRANSLATOR_WEIGHTS
 
 if TYPE_CHECKING:
+    from jawplan.case.case import Case
+    from jawplan.checks.finding import Finding
     from jawplan.dental.contact_map import ContactMap
     from jawplan.geometry.queries import SurfaceQueries
     from jawplan.geometry.surface import Surface
@@ -132,6 +134,14 @@ class Derived:
 
         plan = self._plan()
         return self.cache.get("contacts", (plan,), lambda _: contact_map(plan)) if self.is_sawn else None
+
+    def findings(self, case: Case) -> list[Finding] | None:
+        from jawplan.checks.check import check
+
+        # The first face comes first.
+        if not self.is_sawn or (self.cache.last("findings") is None and self.cache.is_working("predictor", "predict")):
+            return None
+        return self.cache.get("findings", (case.plan, case.notes), lambda _: check(case))
 
     def queries(self, surface: Surface) -> SurfaceQueries | None:
         from jawplan.geometry.queries import SurfaceQueries

@@ -127,3 +127,5 @@ class Display:
     compared: str = ""
     """The name of the plan shown beside the current one."""
     result_view: ResultView | None = None
+    finding: str = ""
+    """The name of the one whose place is marked."""

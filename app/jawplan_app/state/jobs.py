@@ -11,7 +11,7 @@ from typing import Any
 
 from psygnal import Signal
 
-from jawplan.errors import JawplanError
+from jawplan.errors import OUT_OF_MEMORY, JawplanError, is_out_of_memory
 from jawplan.progress import Cancelled, Progress
 
 WRITING_LANES = ("save", "export")
@@ -32,8 +32,8 @@ class Job:
 def in_words(error: Exception) -> str:
     if isinstance(error, JawplanError):
         return str(error)
-    if isinstance(error, MemoryError):
-        return "There is not enough free memory for this; close other programs and try again."
+    if is_out_of_memory(error):
+        return OUT_OF_MEMORY
     logging.getLogger("jawplan").error("Unexpected error", exc_info=error)
     return f"This failed unexpectedly ({type(error).__name__}); your case is as it was."
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,12 +10,14 @@ import pyvista as pv
 
 from jawplan.audit import LIMIT_MM, audited_plans
 from jawplan.case.case import Case
-from jawplan.dental.splints import STAGES, Splint
+from jawplan.dental.splints import Splint
+from jawplan.dental.stages import STAGES
 from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points
 from jawplan.head.anatomy import Anatomy
 from jawplan.head.colours import ENAMEL, REBUILT, SEGMENTS, SKIN, SPLINT, deviation_colours
+from jawplan.head.surface_scans import Arch, Photo
 from jawplan_app.state.display import Legend, ResultView
 from jawplan_app.state.meshes import shaded_mesh
 
@@ -22,6 +25,8 @@ if TYPE_CHECKING:
     from jawplan.estimation.estimate import Estimate
 
 ESTIMATE_SCALE_MM, FACE_SCALE_MM = 8.0, 3.0
+
+UNCOMPARED = (96, 84, 92)
 
 
 def _part(surface: Surface, colours: np.ndarray | tuple, opacity: float = 1.0) -> tuple[pv.PolyData, float]:
@@ -42,7 +47,21 @@ def of_estimate(estimate: Estimate, anatomy: Anatomy) -> ResultView:
 
 def of_splint(splint: Splint) -> ResultView:
     parts = [_part(splint, SPLINT), _part(splint.upper, ENAMEL, 0.45), _part(splint.lower, ENAMEL)]
-    return ResultView(f"{STAGES[splint.stage]} splint; mouth opened by {splint.opening:.1f}°", parts, of_teeth=True)
+    opened = f"; mouth opened by {splint.opening_mm:.1f} mm" if splint.opening else ""
+    return ResultView(f"{STAGES[splint.stage]} splint, marked {splint.label}{opened}", parts, of_teeth=True)
+
+
+def of_registration(caption: str, scans: Iterable[Arch | Photo], scale_mm: float, of_teeth: bool) -> ResultView:
+    parts = []
+    for scan in scans:
+        colours = np.full((len(scan.surface.vertices), 3), UNCOMPARED, np.uint8)
+        if scan.deviation is not None:
+            known = np.isfinite(scan.deviation)
+            colours[known] = deviation_colours(scan.deviation[known], scale_mm)
+        parts.append(_part(scan.surface, colours))
+    return ResultView(
+        f"{caption}; dark where the CT can't show it", parts, Legend("Against the CT", scale_mm), of_teeth
+    )
 
 
 def of_audited_bone(case: Case) -> ResultView:

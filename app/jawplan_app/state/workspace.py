@@ -21,6 +21,7 @@ from jawplan_app.state.loading import collect_garbage
 
 if TYPE_CHECKING:
     from jawplan.case.case import Case
+    from jawplan.checks.finding import Finding
     from jawplan.geometry.surface import Surface
     from jawplan.osteotomy.plan import Plan
     from jawplan.prediction.face import PredictedFace
@@ -34,6 +35,8 @@ class Workspace:
     opened = Signal()
     problem = Signal(str)
     notice = Signal(str)
+    looked_at = Signal(object)
+    """A point in the scan's frame that every view should turn to."""
 
     def __init__(self, wake: Callable[[], None] = lambda: None) -> None:
         """`wake` is called from any thread, and should have this one call `jobs.deliver`."""
@@ -44,6 +47,8 @@ class Workspace:
         self.history: History[Case] | None = None
         self.path: Path | None = None
         self.saved: Case | None = None
+        self.scan_path: Path | None = None
+        """Of the scan that the case was just made from. It is never saved."""
         self._preview: Case | None = None
 
     @property
@@ -82,6 +87,22 @@ class Workspace:
         return self.derived.face_of(self.compared_plan)
 
     @property
+    def findings(self) -> list[Finding] | None:
+        return self.derived.findings(self.case)
+
+    @property
+    def chosen_finding(self) -> Finding | None:
+        return next((each for each in self.findings or () if each.name == self.display.finding), None)
+
+    def show_finding(self, finding: Finding) -> None:
+        """On the planned bone; or, for a scan in doubt, on the slices."""
+        if not self.display.step.shows_plan:
+            self.go_to(Step.MOVE)
+        in_slices = finding.name.startswith(("unconfirmed", "nerve", "root"))
+        self.show(finding=finding.name, skin=Skin.HIDDEN, result_view=None, slices=in_slices or self.display.slices)
+        self.looked_at.emit(finding.place)
+
+    @property
     def is_unsaved(self) -> bool:
         return self.history is not None and self.history.present is not self.saved
 
@@ -99,6 +120,7 @@ class Workspace:
             waiting = self.jobs.after_the_rest()
             self.jobs.start("forget", lambda _: waiting(), lambda _: collect_garbage(), background=True)
         self.history, self.path, self.saved = History(case), path, case if saved else None
+        self.scan_path = None
         step = Step.MOVE if case.plan.cuts else Step.PATIENT
         self.display = Display(step, USUAL_SKIN[step], segment=next(iter(case.plan.layout.upper_jaw), None))
         self.opened.emit()

@@ -53,6 +53,8 @@ def annotations(workspace: Workspace, camera: Camera, scene: Scene, pointer: Poi
             if abs(normal @ camera.eye) < 0.02:
                 notes.guides.append(camera.to_screen(np.outer((-400, 400), np.cross(normal, camera.eye))))
     to_head = np.linalg.inv(anatomy.head_frame)
+    if display.finding and display.step.shows_plan and (finding := workspace.chosen_finding):
+        notes.mark = camera.to_screen(transform_points(to_head, finding.place)), finding.status
     notes.dabs = [
         (camera.to_screen(transform_points(to_head, dab)), display.brush_mm / camera.mm_per_pixel)
         for dab in pointer.stroke

@@ -12,6 +12,7 @@ from jawplan_app.state.display import Legend
 
 TEXT, FAINT, PLATE = QColor("#f2f5f8"), QColor("#a9b4c0"), QColor(18, 24, 32, 200)
 MEASURED, ESTIMATED = QColor("#ff6a3d"), QColor("#c9a4f5")
+MARK = QColor("#ff5c4d")
 Align = Qt.AlignmentFlag
 
 
@@ -39,6 +40,8 @@ class Annotations:
     guides: list[np.ndarray] = field(default_factory=list)
     """(2, 2) lines in pixels."""
     dabs: list[tuple[np.ndarray, float]] = field(default_factory=list)
+    mark: tuple[np.ndarray, str] | None = None
+    """A finding's pixel and level."""
     pointer: tuple[np.ndarray, str] | None = None
 
 
@@ -81,6 +84,11 @@ class Overlay(QWidget):
             painter.drawText(
                 QRectF(12, 0, width - 24, height - 8), Align.AlignBottom | Qt.TextFlag.TextWordWrap, notes.footnote
             )
+            if notes.mark:
+                painter.setPen(QPen(MARK, 3))
+                painter.setBrush(Qt.BrushStyle.NoBrush)
+                painter.drawEllipse(QPointF(*notes.mark[0]), 20, 20)
+                self._plate(painter, QPointF(*(notes.mark[0] + (0, 36))), notes.mark[1], MARK)
             if notes.legend:
                 self._legend(painter, notes.legend)
             if notes.banner:

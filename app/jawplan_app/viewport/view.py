@@ -22,6 +22,7 @@ from jawplan_app.viewport.scene import Scene
 
 BACKGROUND = (0.09, 0.11, 0.14), (0.2, 0.24, 0.29)
 CLICK_PIXELS = 4
+CLOSE_UP_MM = 55.0
 Key = Qt.Key
 
 
@@ -72,6 +73,13 @@ class View(QWidget):
 
     def look_from(self, view: str) -> None:
         self.camera.eye, self._on_teeth = unit(VIEWS[view]), None
+        self.refresh()
+
+    def look_at(self, point: np.ndarray) -> None:
+        """From the point's own side. It is in the scan's frame."""
+        self.camera.focus = transform_points(np.linalg.inv(self._workspace.case.anatomy.head_frame), point)
+        self.camera.eye = unit((np.clip(self.camera.focus[0] / 15, -2, 2), -1, 0.1))
+        self.camera.half_height = CLOSE_UP_MM
         self.refresh()
 
     def _frame(self, on_teeth: bool) -> None:

@@ -4,12 +4,12 @@ import os
 import sys
 from pathlib import Path
 
-from PySide6.QtCore import QTimer
-from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtCore import QSettings, QTimer
+from PySide6.QtGui import QColor, QFontDatabase, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
 from jawplan_app.window.main_window import Window
-from jawplan_resources import FOLDER
+from jawplan_resources import FOLDER, FONTS
 
 Role = QPalette.ColorRole
 PALETTE = {
@@ -37,6 +37,21 @@ def style(application: QApplication) -> None:
     application.setStyleSheet((FOLDER / "style.qss").read_text(encoding="utf-8"))
     application.setWindowIcon(QIcon(str(FOLDER / "icon.svg")))
     application.setApplicationName("jawplan")
+    for font in sorted(FONTS.glob("*.ttf")):
+        QFontDatabase.addApplicationFont(str(font))
+    _keep_no_history(application)
+
+
+def _keep_no_history(application: QApplication) -> None:
+    """Qt's file dialogs would note each folder in its shared settings, and folders are named for patients."""
+    QSettings.setPath(QSettings.Format.NativeFormat, QSettings.Scope.UserScope, os.devnull)
+    if sys.platform != "linux":
+        # The registry can't be sent elsewhere, so it is wiped whenever a dialog has gone.
+        def wipe() -> None:
+            QSettings(QSettings.Scope.UserScope, "QtProject").remove("FileDialog")
+
+        application.focusWindowChanged.connect(lambda _: QTimer.singleShot(0, wipe))
+        application.aboutToQuit.connect(wipe)
 
 
 def shown_window() -> Window:
@@ -53,7 +68,7 @@ def run_window(path: Path | None = None, demo: bool = False) -> int:
     window = shown_window()
 
     def begin() -> None:
-        if window.offer_recovery():
+        if window.offer_recovery(path, any_patient=path is None and not demo):
             return
         if demo:
             window.opening.open_demo()

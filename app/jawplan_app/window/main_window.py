@@ -16,9 +16,11 @@ from jawplan_app.state.workspace import BLOCKING, Workspace
 from jawplan_app.window.dialogs.about import show_about
 from jawplan_app.window.dialogs.completion import complete_head_scan
 from jawplan_app.window.dialogs.networks import load_trained_network
+from jawplan_app.window.findings import FindingsList
 from jawplan_app.window.opening import Opening
 from jawplan_app.window.panels.controls import button, label
-from jawplan_app.window.saving import Saving, abandoned_work
+from jawplan_app.window.recovery import abandoned_work, discard_copy
+from jawplan_app.window.saving import Saving
 from jawplan_app.window.sidebar import Sidebar
 from jawplan_app.window.welcome import Welcome
 
@@ -38,7 +40,9 @@ class Window(QMainWindow):
         self._woken.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
         self.saving = Saving(self, workspace)
         self.opening = Opening(self, workspace, self.saving)
-        self.sidebar, self._pages = Sidebar(workspace), QStackedWidget()
+        self.findings = FindingsList(workspace)
+        self.sidebar = Sidebar(workspace, self.findings.count)
+        self._pages = QStackedWidget()
         self._pages.addWidget(Welcome(self.opening))
         self.workbench: Workbench | None = None
         centre = QWidget()
@@ -72,19 +76,21 @@ class Window(QMainWindow):
         workspace.notice.connect(lambda text: self.statusBar().showMessage(text, 8000))
         self._show_progress()
 
-    def offer_recovery(self) -> bool:
-        """Whether work that a crash left behind is being opened."""
-        for path in abandoned_work():
-            answers = QMessageBox.StandardButton
-            question = "jawplan stopped last time with unsaved work. Open that work now?"
-            choice = QMessageBox.question(
-                self, "jawplan", question, answers.Open | answers.Discard | answers.Ignore, answers.Open
-            )
+    def offer_recovery(self, asked_for: Path | None = None, any_patient: bool = True) -> bool:
+        """Whether work that a crash left behind is being opened. With a case asked for, only its own is offered."""
+        answers = QMessageBox.StandardButton
+        for work in abandoned_work():
+            if not (any_patient or work.is_of(asked_for)):
+                self.workspace.notice.emit("Unsaved work on another case is kept: start jawplan alone to open it.")
+                continue
+            question = f"jawplan stopped with unsaved work on {work.description}. Open that work now?"
+            choices = answers.Open | answers.Discard | answers.Ignore
+            choice = QMessageBox.question(self, "jawplan", question, choices, answers.Open)
             if choice == answers.Open:
-                self.opening.recover(path)
+                self.opening.recover(work.copy)
                 return True
             if choice == answers.Discard:
-                path.unlink(missing_ok=True)
+                discard_copy(work.copy)
         return False
 
     def _add_menus(self) -> None:
@@ -118,14 +124,14 @@ class Window(QMainWindow):
         self.workspace.jobs.deliver()
 
     def _start_afresh(self) -> None:
-        self.statusBar().clearMessage()
         if self.workbench is not None:
+            self.statusBar().clearMessage()
             self.workbench.start_afresh()
             return
         # VTK is loaded only now, so that the window appears at once.
         from jawplan_app.window.workbench import Workbench
 
-        workbench = Workbench(self.workspace, self.opening)
+        workbench = Workbench(self.workspace, self.opening, self.findings)
         workbench.start_afresh()
         self.workbench = workbench
         self._pages.setCurrentIndex(self._pages.addWidget(workbench))
@@ -134,9 +140,10 @@ class Window(QMainWindow):
         workspace = self.workspace
         if self.workbench is not None:
             self.workbench.refresh()
-            name = workspace.case.label or (workspace.path.name if workspace.path else "New case")
+            name = workspace.case.title or (workspace.path.name if workspace.path else "New case")
             self.setWindowTitle(f"{name}{' •' * workspace.is_unsaved} – jawplan")
         self.sidebar.refresh()
+        self.findings.refresh()
         for action in self._needing_case:
             action.setEnabled(workspace.can_edit)
 

@@ -14,7 +14,7 @@ from jawplan_app.state.loading import load, load_torch
 from jawplan_app.state.workspace import BLOCKING, Workspace
 from jawplan_app.window.dialogs.meshes import MESH_FILES, MeshesDialog
 from jawplan_app.window.dialogs.series import SeriesDialog
-from jawplan_app.window.saving import CASE_FILES, Saving
+from jawplan_app.window.saving import CASE_FILES, Saving, version_on_disk
 
 if TYPE_CHECKING:
     from jawplan.case.case import Case
@@ -83,8 +83,11 @@ class Opening:
             found = list_series(path, progress)
             return {series.key: (series.description, series.thumbnail()) for series in found} if len(found) > 1 else {}
 
+        def remember() -> None:
+            self._workspace.scan_path = path
+
         def open_series(key: str | None) -> None:
-            self._open(lambda progress: jawplan.import_scan(path, key, progress), importing=True)
+            self._open(lambda progress: jawplan.import_scan(path, key, progress), then=remember, importing=True)
 
         def done(choices: dict) -> None:
             if not choices:
@@ -105,6 +108,8 @@ class Opening:
         then: Callable[[], None] = lambda: None,
         importing: bool = False,
     ) -> None:
+        version = version_on_disk(path) if path else None
+
         def work(progress: Progress) -> Case:
             progress(0.0, "Opening")
             if importing:
@@ -119,6 +124,7 @@ class Opening:
             # Asked only now, so that a file which can't be opened costs no question and no work.
             if self._saving.may_discard():
                 self._workspace.open(case, path, saved or path is not None)
+                self._saving.version = version
                 then()
 
         self._workspace.jobs.start(BLOCKING, work, done)

@@ -1,67 +1,59 @@
 """Saving, and never losing work: a recovery copy follows every change, and closing asks first."""
 
-import time
 import uuid
-from contextlib import suppress
 from pathlib import Path
 
-from PySide6.QtCore import QLockFile, QObject, QStandardPaths, QTimer
+from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from jawplan.errors import JawplanError
 from jawplan.progress import Progress
 from jawplan_app.state.workspace import Workspace
+from jawplan_app.window import recovery
+from jawplan_app.window.recovery import discard_copy, lock_for, note_whose
 
 CASE_FILES = "jawplan cases (*.jawplan);;All files (*)"
 AUTOSAVE_AFTER_MS = 3000
-LONGEST_SAVE_SECONDS = 600
 Button = QMessageBox.StandardButton
 
 
-def recovery_folder() -> Path:
-    return (
-        Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.GenericDataLocation))
-        / "jawplan"
-        / "recovery"
-    )
-
-
-def _lock_for(path: Path) -> QLockFile:
-    lock = QLockFile(str(path.with_suffix(".lock")))
-    # Only the death of its window makes a lock stale, never its age.
-    lock.setStaleLockTime(0)
-    return lock
-
-
-def abandoned_work() -> list[Path]:
-    """Recovery copies that no running window owns, newest first."""
-    abandoned = []
-    # A kill in the middle of an autosave leaves part of a patient behind.
-    for scrap in recovery_folder().glob(".saving-*"):
-        with suppress(OSError):
-            if time.time() - scrap.stat().st_mtime > LONGEST_SAVE_SECONDS:
-                scrap.unlink()
-    for path in recovery_folder().glob("[!.]*.jawplan"):
-        if (lock := _lock_for(path)).tryLock(0):
-            lock.unlock()
-            abandoned.append(path)
-    return sorted(abandoned, key=lambda path: -path.stat().st_mtime)
+def version_on_disk(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
 
 
 class Saving(QObject):
     def __init__(self, window: QWidget, workspace: Workspace) -> None:
         super().__init__(window)
         self._window, self._workspace = window, workspace
-        self._copy = recovery_folder() / f"{uuid.uuid4().hex}.jawplan"
-        self._lock = _lock_for(self._copy)
+        self._copy = recovery.recovery_folder() / f"{uuid.uuid4().hex}.jawplan"
+        self._lock = lock_for(self._copy)
         self._copied: object = None
+        self.version: tuple[int, int] | None = None
+        """Of the case's file, as this window last read or wrote it."""
         self._timer = QTimer(self, singleShot=True, interval=AUTOSAVE_AFTER_MS)
         self._timer.timeout.connect(self._autosave)
         workspace.changed.connect(self._schedule)
         workspace.opened.connect(self._forget)
 
     def save(self, wait: bool = False) -> bool:
-        return self._write(self._workspace.path, wait) if self._workspace.path else self.save_as(wait)
+        self._workspace.jobs.drain("save")
+        path = self._workspace.path
+        if path is None:
+            return self.save_as(wait)
+        if version_on_disk(path) in (None, self.version):
+            return self._write(path, wait)
+        question = (
+            f"{path.name} has been changed elsewhere since you opened it. Replace those changes with yours? "
+            "Choose No to save yours under another name."
+        )
+        choice = QMessageBox.question(
+            self._window, "jawplan", question, Button.Yes | Button.No | Button.Cancel, Button.No
+        )
+        return self._write(path, wait) if choice == Button.Yes else choice == Button.No and self.save_as(wait)
 
     def save_as(self, wait: bool = False) -> bool:
         chosen, _ = QFileDialog.getSaveFileName(
@@ -88,14 +80,14 @@ class Saving(QObject):
     def adopt(self, recovered: Path) -> None:
         """Makes a recovered copy this window's own."""
         self._lock.unlock()
-        self._copy.unlink(missing_ok=True)
-        self._copy, self._lock = recovered, _lock_for(recovered)
+        discard_copy(self._copy)
+        self._copy, self._lock = recovered, lock_for(recovered)
         self._lock.tryLock(0)
 
     def close(self) -> None:
         """Call once the jobs have ended."""
         self._timer.stop()
-        self._copy.unlink(missing_ok=True)
+        discard_copy(self._copy)
         self._lock.unlock()
 
     def _write(self, path: Path, wait: bool) -> bool:
@@ -104,12 +96,14 @@ class Saving(QObject):
         assert history is not None
         case = history.present
 
-        def work(progress: Progress) -> None:
+        def work(progress: Progress) -> tuple[int, int] | None:
             progress(0.3, "Saving")
             case.save(path)
+            return version_on_disk(path)
 
-        def done(_: None) -> None:
+        def done(version: tuple[int, int] | None) -> None:
             if workspace.history is history:
+                self.version = version
                 workspace.path, workspace.saved = path, case
                 workspace.changed.emit()
             workspace.notice.emit(f"Saved {path.name}.")
@@ -123,13 +117,13 @@ class Saving(QObject):
         except JawplanError as error:
             workspace.problem.emit(str(error))
             return False
-        done(None)
+        done(version_on_disk(path))
         return True
 
     def _forget(self) -> None:
         """The last patient's recovery copy goes at once."""
         self._workspace.jobs.drain("autosave")
-        self._copy.unlink(missing_ok=True)
+        discard_copy(self._copy)
         self._copied = None
 
     def _schedule(self) -> None:
@@ -145,15 +139,16 @@ class Saving(QObject):
             self._timer.start()
             return
         case = self._workspace.history.present if self._workspace.history and self._wanted() else None
-        self._copied, copy, lock = case, self._copy, self._lock
+        self._copied, copy, lock, saved_as = case, self._copy, self._lock, self._workspace.path
 
         def work(_: Progress) -> None:
             if case is None:
-                copy.unlink(missing_ok=True)
+                discard_copy(copy)
                 return
             # The copy holds the patient's face, so only this user may read it.
             copy.parent.mkdir(0o700, parents=True, exist_ok=True)
             lock.isLocked() or lock.tryLock(0)
+            note_whose(copy, case.title, saved_as)
             case.save(copy)
 
         warn = "The recovery copy could not be written; save your work now."

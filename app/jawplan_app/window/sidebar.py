@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtWidgets import QFrame, QInputDialog, QVBoxLayout
+from PySide6.QtWidgets import QFrame, QInputDialog, QVBoxLayout, QWidget
 
 from jawplan_app.state.display import Step
 from jawplan_app.state.workspace import Workspace
@@ -11,7 +11,7 @@ from jawplan_app.window.panels.controls import Choice, button, label, row
 
 
 class Sidebar(QFrame):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, findings: QWidget) -> None:
         super().__init__()
         self._workspace = workspace
         self.setObjectName("side")
@@ -38,6 +38,7 @@ class Sidebar(QFrame):
         self.rename = button("Name", self._rename)
         self.undo, self.redo = button("Undo", workspace.undo), button("Redo", workspace.redo)
         for widget in (
+            findings,
             label("Plan", "heading"),
             self.plans,
             row(self.copy_plan, self.rename, self._remove),

@@ -18,6 +18,7 @@ from jawplan_app.state.workspace import Workspace
 
 HEIGHT, WIDTH_MM = 236, 170.0
 CUT, CANAL, FACE, PRESENT = (255, 60, 60), (255, 230, 0), (255, 138, 80), (150, 160, 172)
+OPTICAL = (60, 255, 120)
 Lines = list[tuple[tuple[int, ...], np.ndarray]]
 
 
@@ -30,6 +31,8 @@ def slice_lines(case: Case, plan: Plan | None, face: Surface | None, name: str, 
     for segment, piece in case.plan.pieces.items():
         parts.append((segment_colour(segment), piece, to_head @ plan.matrices[segment] if plan else to_head))
     parts += [(FACE, face, to_head)] if face is not None else []
+    # Optical scans are drawn as before surgery, since it is the CT that they are checked against.
+    parts += [(OPTICAL, scan.surface, to_head) for scan in (*anatomy.arches.values(), anatomy.photo) if scan]
     parts += [
         (CANAL, anatomy.canal, to_head),
         *((CUT, interface.surface, to_head) for interface in joints_of(case.plan)),
@@ -75,6 +78,10 @@ class SliceStrip(QWidget):
     def start_afresh(self) -> None:
         self.point = None
         self.images = {}
+
+    def look_at(self, point: np.ndarray) -> None:
+        self.point = transform_points(np.linalg.inv(self._workspace.case.anatomy.head_frame), point)
+        self.refresh()
 
     def _in_head(self, landmark: str) -> np.ndarray:
         anatomy = self._workspace.case.anatomy

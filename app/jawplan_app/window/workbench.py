@@ -1,5 +1,6 @@
 """The 3D view, and the current step's numbers to its right."""
 
+import numpy as np
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QStackedWidget, QVBoxLayout, QWidget
 
 from jawplan_app.state.display import Step
@@ -21,7 +22,7 @@ from jawplan_app.window.view_options import ViewOptions
 
 
 class Workbench(QWidget):
-    def __init__(self, workspace: Workspace, opening: Opening) -> None:
+    def __init__(self, workspace: Workspace, opening: Opening, findings: QWidget) -> None:
         super().__init__()
         self._workspace = workspace
         self.view = View(workspace)
@@ -39,14 +40,26 @@ class Workbench(QWidget):
         middle.addWidget(self.slices)
         middle.addWidget(self.view_options)
         layout.addLayout(middle, 1)
-        layout.addWidget(self._stack)
+        right = QVBoxLayout()
+        right.addWidget(findings)
+        right.addWidget(self._stack, 1)
+        layout.addLayout(right)
+        findings.setFixedWidth(self._stack.width())
+        workspace.looked_at.connect(self._look_at)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
+
+    def _look_at(self, point: np.ndarray) -> None:
+        self.slices.look_at(point)
+        self.view.look_at(point)
 
     def start_afresh(self) -> None:
         """New panels for each patient, so that none can show anything of the last."""
         workspace = self._workspace
         while (old := self._stack.widget(0)) is not None:
+            # A half-typed name must not land on the new patient as its field loses the focus.
+            for field in old.findChildren(QWidget):
+                field.blockSignals(True)
             self._stack.removeWidget(old)
             old.deleteLater()
         self.panels = {

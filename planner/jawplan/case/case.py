@@ -9,7 +9,7 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
-from jawplan.case.records import Audit, Ruler
+from jawplan.case.records import Audit, Details, Ruler
 from jawplan.errors import PlanError
 from jawplan.files.mesh import LPS_MILLIMETRES, MeshConvention
 from jawplan.geometry.volume import Volume
@@ -44,6 +44,15 @@ class Case:
     """The threshold in HU, if the surgeon has changed it."""
     rulers: tuple[Ruler, ...] = ()
     audit: Audit | None = field(default=None, repr=False)
+    dental_scan: Volume | None = field(default=None, repr=False)
+    """The part of the scan round the teeth, in HU, at its own resolution and with metal still brighter than enamel."""
+    details: Details = field(default=Details(), repr=False)
+    series_key: str = ""
+    """A hash that knows its DICOM series again, so that no other scan's details can be copied in."""
+
+    @property
+    def title(self) -> str:
+        return self.details.name or self.label
 
     @property
     def plan(self) -> Plan:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from jawplan.case.case import Case
-from jawplan.case.migration import from_format_2
-from jawplan.case.records import Audit, Ruler
+from jawplan.case.migration import described_as_format_3, from_format_2
+from jawplan.case.records import Audit, Details, Ruler
 from jawplan.files.atomic import replacing
 from jawplan.files.mesh import MeshConvention
 from jawplan.files.refusals import MAX_UNPACKED_BYTES, Unusable, reading
@@ -22,6 +22,7 @@ from jawplan.head.movement import Movement
 from jawplan.head.surface_scans import Arch, Photo
 from jawplan.osteotomy.cuts import Blade, Cut, LoadedSegment, Osteotomy
 from jawplan.osteotomy.plan import Plan
+from jawplan.osteotomy.splint_settings import SplintSettings
 
 FORMAT_VERSION = 3
 OLDEST_VERSION = 2
@@ -42,11 +43,20 @@ def is_case(path: Path | str) -> bool:
         return False
 
 
-def save_case(case: Case, path: Path | str) -> None:
+def origin_of(path: Path) -> tuple[str, str]:
+    """The command that wrote a case, if one did, and its patient's code."""
+    with reading(path, "a jawplan case"), zipfile.ZipFile(path) as archive:
+        description = json.loads(archive.read(DESCRIPTION))
+        return description.get("command", ""), description.get("patient", "")
+
+
+def save_case(case: Case, path: Path | str, command: str = "") -> None:
     anatomy = case.anatomy
     surfaces = {name: getattr(anatomy, name) for name in SURFACES}
     surfaces |= {f"{jaw}_arch": arch.surface for jaw, arch in anatomy.arches.items()}
-    arrays = {"rebuilt_skin": anatomy.rebuilt_skin}
+    optical: dict[str, Arch | Photo] = {**anatomy.arches, **({"photo": anatomy.photo} if anatomy.photo else {})}
+    arrays = {f"{name}_deviation": scan.deviation for name, scan in optical.items() if scan.deviation is not None}
+    arrays["rebuilt_skin"] = anatomy.rebuilt_skin
 
     def described(cut: Osteotomy) -> Description:
         if isinstance(cut, Cut):
@@ -57,7 +67,13 @@ def save_case(case: Case, path: Path | str) -> None:
 
     description = {
         "version": FORMAT_VERSION,
+        "command": command,
+        "patient": anatomy.patient_code,
         "label": case.label,
+        "details": asdict(case.details),
+        "series_key": case.series_key,
+        "voxel_mm": anatomy.voxel_mm,
+        "doubts": {name: scan.doubt for name, scan in optical.items()},
         "notes": case.notes,
         "convention": asdict(case.convention),
         "bone_level": case.bone_level,
@@ -77,6 +93,8 @@ def save_case(case: Case, path: Path | str) -> None:
                 "bite_locked": plan.bite_locked,
                 "rami_follow": plan.rami_follow,
                 "notes": plan.notes,
+                "splint_settings": asdict(plan.splint_settings),
+                "accepted": dict(plan.accepted),
             }
             for plan in case.plans
         ],
@@ -90,13 +108,15 @@ def save_case(case: Case, path: Path | str) -> None:
             "planned": {name: matrix.tolist() for name, matrix in audit.planned.items()},
             "achieved": {name: matrix.tolist() for name, matrix in audit.achieved.items()},
             "residuals": dict(audit.residuals),
+            "reference": audit.reference,
         }
     if anatomy.photo is not None:
         surfaces["photo"], arrays["photo_colours"] = anatomy.photo.surface, anatomy.photo.colours
     if anatomy.skin_colours is not None:
         arrays["skin_colours"] = anatomy.skin_colours
-    if case.scan is not None:
-        arrays |= {"scan.values": case.scan.values, "scan.mm_from_index": case.scan.mm_from_index}
+    for name, volume in (("scan", case.scan), ("dental_scan", case.dental_scan)):
+        if volume is not None:
+            arrays |= {f"{name}.values": volume.values, f"{name}.mm_from_index": volume.mm_from_index}
     arrays |= {f"{name}.{part}": getattr(surfaces[name], part) for name in surfaces for part in ("vertices", "faces")}
     description["arrays"] = sorted(arrays)
     with (
@@ -136,8 +156,9 @@ def load(path: Path | str) -> Case:
                 arrays[name] = np.load(member, allow_pickle=False)
                 # The checksum is compared only at the member's end.
                 member.read()
-        case = _case(description, arrays)
-        return from_format_2(case) if description["version"] == 2 else case
+        if description["version"] == 2:
+            return from_format_2(_case(described_as_format_3(description), arrays))
+        return _case(description, arrays)
 
 
 def _case(description: Description, arrays: dict[str, np.ndarray]) -> Case:
@@ -149,6 +170,14 @@ def _case(description: Description, arrays: dict[str, np.ndarray]) -> Case:
             and np.all((surface.faces >= 0) & (surface.faces < len(surface.vertices)))
         ):
             raise ValueError(name)
+
+    def judged(name: str) -> tuple[str, np.ndarray | None]:
+        return description["doubts"][name], arrays.get(f"{name}_deviation")
+
+    def volume(name: str) -> Volume | None:
+        present = any(key.startswith(f"{name}.") for key in arrays)
+        return Volume(arrays[f"{name}.values"], arrays[f"{name}.mm_from_index"]) if present else None
+
     photo = description["photo_residual"]
     parts: Description = {name: surfaces[name] for name in SURFACES}
     anatomy = Anatomy(
@@ -158,21 +187,27 @@ def _case(description: Description, arrays: dict[str, np.ndarray]) -> Case:
         head_frame=np.array(description["head_frame"], float).reshape(4, 4),
         estimated=frozenset(description["estimated"]),
         skin_colours=arrays.get("skin_colours"),
-        arches={jaw: Arch(surfaces[f"{jaw}_arch"], miss) for jaw, miss in description["arch_residuals"].items()},
-        photo=None if photo is None else Photo(surfaces["photo"], arrays["photo_colours"], photo),
+        arches={
+            jaw: Arch(surfaces[f"{jaw}_arch"], miss, *judged(jaw))
+            for jaw, miss in description["arch_residuals"].items()
+        },
+        photo=None if photo is None else Photo(surfaces["photo"], arrays["photo_colours"], photo, *judged("photo")),
+        voxel_mm=description["voxel_mm"],
     )
     plans = tuple(_plan(anatomy, plan, surfaces) for plan in description["plans"])
-    has_scan = "scan.values" in arrays or "scan.mm_from_index" in arrays
     return Case(
         plans,
         range(len(plans))[description["current_plan"]],
         description["label"],
         tuple(description["notes"]),
         MeshConvention(**description["convention"]),
-        Volume(arrays["scan.values"], arrays["scan.mm_from_index"]) if has_scan else None,
+        volume("scan"),
         description["bone_level"],
         tuple(Ruler(tuple(map(tuple, ruler["points"])), tuple(ruler["on"])) for ruler in description["rulers"]),
         description["audit"] and _audit(description["audit"], surfaces),
+        volume("dental_scan"),
+        Details(**description["details"]),
+        description["series_key"],
     )
 
 
@@ -199,10 +234,19 @@ def _plan(anatomy: Anatomy, plan: Description, surfaces: dict[str, Surface]) -> 
     movements = {name: Movement(**words) for name, words in plan["movements"].items()}
     pivots = {name: pivot if isinstance(pivot, str) else tuple(pivot) for name, pivot in plan["pivots"].items()}
     cuts, notes = _cuts(plan["cuts"], surfaces), tuple(plan["notes"])
-    return Plan(anatomy, cuts, movements, pivots, plan["name"], plan["bite_locked"], plan["rami_follow"], notes)
+    choices = (
+        plan["bite_locked"],
+        plan["rami_follow"],
+        notes,
+        SplintSettings(**plan["splint_settings"]),
+        plan["accepted"],
+    )
+    return Plan(anatomy, cuts, movements, pivots, plan["name"], *choices)
 
 
 def _audit(audit: Description, surfaces: dict[str, Surface]) -> Audit:
     planned, achieved = ({name: np.array(rows) for name, rows in audit[key].items()} for key in ("planned", "achieved"))
     cuts = _cuts(audit["cuts"], surfaces)
-    return Audit(audit["plan_name"], cuts, planned, achieved, audit["residuals"], surfaces["face_after"])
+    return Audit(
+        audit["plan_name"], cuts, planned, achieved, audit["residuals"], surfaces["face_after"], audit["reference"]
+    )

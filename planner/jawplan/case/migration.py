@@ -1,6 +1,7 @@
 """Opening cases of earlier formats, with every segment where it was planned."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,23 @@ from jawplan.osteotomy.loaded import with_rest_of_mandible
 from jawplan.osteotomy.plan import PIVOTS, Plan
 from jawplan.osteotomy.rami import swing
 
+SURE_RESIDUAL_MM = 0.05
+UNJUDGED = "an earlier jawplan loaded it, which could not tell; loading it again judges it"
 RAMI = {"ramus_left": "Co_L", "ramus_right": "Co_R"}
+
+
+def described_as_format_3(description: dict[str, Any]) -> dict[str, Any]:
+    residuals = dict(description["arch_residuals"])
+    if description["photo_residual"] is not None:
+        residuals["photo"] = description["photo_residual"]
+    return description | {
+        "details": {},
+        "series_key": "",
+        "voxel_mm": None,
+        "doubts": {name: "" if residual < SURE_RESIDUAL_MM else UNJUDGED for name, residual in residuals.items()},
+        "plans": [plan | {"splint_settings": {}, "accepted": {}} for plan in description["plans"]],
+        "audit": description["audit"] and description["audit"] | {"reference": "cranium"},
+    }
 
 
 def from_format_2(case: Case) -> Case:

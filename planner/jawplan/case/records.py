@@ -11,6 +11,26 @@ from jawplan.osteotomy.plan import Plan
 
 
 @dataclass(frozen=True)
+class Details:
+    """Who the case is of and by. Only ever typed, or copied from the scan on request."""
+
+    name: str = ""
+    number: str = ""
+    birth_date: str = ""
+    scan_date: str = ""
+    surgeon: str = ""
+
+
+DETAIL_TITLES = {
+    "name": "Patient",
+    "number": "Number",
+    "birth_date": "Birth date",
+    "scan_date": "Scan date",
+    "surgeon": "Surgeon",
+}
+
+
+@dataclass(frozen=True)
 class Ruler:
     """A distance between two points, or the angle at the second of three."""
 
@@ -32,6 +52,8 @@ class Audit:
     """How closely each segment lies on the later scan, in mm."""
     face: Surface
     """The measured skin after surgery; empty if that scan had none."""
+    reference: str = "cranium"
+    """The unoperated bone that the two scans were laid together on."""
 
     def is_of(self, plan: Plan) -> bool:
         """Whether the plan still has the audited cuts and movements."""

@@ -1,5 +1,6 @@
 """Completion from file to file, and building a model from files."""
 
+import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from jawplan.errors import AnatomyError, FileError, JawplanError
 from jawplan.files.atomic import refuse_overwriting
 from jawplan.files.mesh import read_meshes, write_mesh
 from jawplan.head.colours import SKIN, marked_as_rebuilt
+
+HEADER_BYTES = 2000
 
 
 def complete_file(
@@ -24,7 +27,19 @@ def complete_file(
     except AnatomyError as error:
         raise FileError(source, error.cause, error.remedy) from None
     colours = marked_as_rebuilt(np.tile(np.array(SKIN, np.uint8), (len(rebuilt), 1)), rebuilt, 0.6)
-    write_mesh(target, whole, convention, {"colour": colours, "estimated": rebuilt, "spread": spread})
+    write_mesh(target, whole, convention, {"colour": colours, "estimated": rebuilt, "spread": spread}, _stamp(source))
+
+
+def is_completion_of(target: Path, source: Path) -> bool:
+    if not (target.is_file() and source.is_file()):
+        return False
+    with target.open("rb") as file:
+        return _stamp(source).encode() in file.read(HEADER_BYTES)
+
+
+def _stamp(source: Path) -> str:
+    with source.open("rb") as file:
+        return f"FROM={hashlib.file_digest(file, 'sha256').hexdigest()[:12]}"
 
 
 def build_skin_model(sources: Sequence[Path], target: Path) -> None:

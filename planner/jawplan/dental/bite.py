@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jawplan.dental.arches import FEATURE_MM, crown_samples, planned_teeth, read_arch, teeth_by_segment, teeth_of
+from jawplan.dental.arches import planned_teeth, teeth_by_segment, teeth_of
+from jawplan.dental.bite_scans import scanned_bite
 from jawplan.dental.contacts import HAIR_MM, Occlusion
 from jawplan.errors import FileError, PlanError
 from jawplan.geometry.queries import SurfaceQueries
-from jawplan.geometry.registration import find_on, register
+from jawplan.geometry.registration import checked_pairs
 from jawplan.geometry.transforms import about, affine, rotation, transform_points, unit
 from jawplan.head.anatomy import Anatomy
 from jawplan.head.teeth import BONES, occlusal_frame
@@ -19,17 +20,13 @@ from jawplan.osteotomy.plan import Plan
 from jawplan_models.procrustes import procrustes
 
 OVERJETS_MM = (2.5, 4.0, 5.5)
-SHOWN_SHARE, SHOWN_MM = 0.2, 0.12
-"""A scan of the bite must show this much of each row's crowns, this closely."""
 HINGE_RANGE_DEGREES = (-15.0, 25.0)
 
 
-def occlusion_of(plan: Plan, upper: Plan | None = None) -> tuple[Occlusion, np.ndarray]:
-    """The teeth as planned, or the upper ones as in another plan, and the frame that the rows are in."""
-    upper = upper or plan
-    frame = occlusal_frame(upper.planned_landmarks(), "upper")
-    teeth = planned_teeth(upper, "upper"), planned_teeth(plan, "lower")
-    return Occlusion(*(row.transformed(np.linalg.inv(frame)) for row in teeth)), frame
+def occlusion_of(plan: Plan) -> tuple[Occlusion, np.ndarray]:
+    """The teeth as planned, and the frame that they are in."""
+    frame = occlusal_frame(plan.planned_landmarks(), "upper")
+    return Occlusion(*(planned_teeth(plan, jaw).transformed(np.linalg.inv(frame)) for jaw in BONES)), frame
 
 
 def settle_bite(plan: Plan) -> Plan:
@@ -42,11 +39,7 @@ def settle_bite(plan: Plan) -> Plan:
 
 def bite_from_pairs(plan: Plan, upper: ArrayLike, lower: ArrayLike) -> Plan:
     """Three or more points on the upper teeth, each brought to its partner on the lower, both as before surgery."""
-    upper, lower = np.asarray(upper, float), np.asarray(lower, float)
-    if upper.shape != lower.shape or upper.shape[1:] != (3,) or len(upper) < 3 or not np.isfinite([upper, lower]).all():
-        raise PlanError("A bite needs three or more pairs of points; pick each on the upper and the lower teeth.")
-    if min(np.linalg.svd(points - points.mean(axis=0))[1][1] for points in (upper, lower)) < 5:
-        raise PlanError("These points lie nearly in a line; pick one pair at the front and one on each side.")
+    upper, lower = checked_pairs(upper, lower)
     upper, lower = _as_planned(plan, "upper", upper), _as_planned(plan, "lower", lower)
     motion = procrustes(lower, upper, scale=False)
     if np.trace(motion[:3, :3]) < 1 + 2 * np.cos(np.radians(35)):
@@ -71,22 +64,13 @@ def proposed_bite(plan: Plan) -> Plan:
     return max(tries, key=lambda found: found[0])[1]
 
 
-def bite_from_scan(plan: Plan, path: Path | str) -> Plan:
-    """From one mesh, in any pose, of both casts or printed arches held in the wanted bite."""
-    anatomy = plan.anatomy
-    if len(anatomy.arches) < 2:
+def bite_from_scan(plan: Plan, path: Path | str, *more: Path | str) -> Plan:
+    """From meshes, in any pose, of the teeth in the wanted bite: both casts whole, or one cheek side in each file."""
+    if len(plan.anatomy.arches) < 2:
         raise PlanError("A scan of the bite is matched to the scans of the arches; load the upper and lower first.")
-    scan, found = SurfaceQueries(read_arch(path)), {}
-    for jaw in BONES:
-        whole = None
-        for name, part in teeth_by_segment(plan, jaw).items():
-            crowns = crown_samples(part, anatomy.landmarks, jaw)
-            tries = [find_on(crowns, scan, FEATURE_MM)[0]]
-            tries += [] if whole is None else [register(crowns, scan, whole, (4, 0.15))[0]]
-            shown = [np.mean(scan.distance(crowns.transformed(pose).points) < SHOWN_MM) for pose in tries]
-            if max(shown) < SHOWN_SHARE:
-                raise FileError(path, f"does not show this patient's {jaw} teeth", "scan both casts in their bite")
-            whole = found[name] = tries[int(np.argmax(shown))]
+    if plan.bite_locked:
+        raise PlanError("The bite is locked; unlock it to set another.")
+    found = scanned_bite(plan, [path, *more])
     upper, lower = (list(teeth_by_segment(plan, jaw)) for jaw in BONES)
     # The scan is set on the upper teeth where the plan has them, and everything else follows from it.
     points = {name: part.vertices[::20] for name, part in teeth_by_segment(plan, "upper").items()}
@@ -99,6 +83,8 @@ def bite_from_scan(plan: Plan, path: Path | str) -> Plan:
         raise FileError(path, "does not show the two arches in a bite", "scan both casts in their bite")
     for name in upper if len(upper) > 1 else ():
         plan = plan.placed(name, from_scan @ found[name])
+    for name in lower[1:]:
+        plan = plan.placed(name, plan.matrices[lower[0]] @ found[name])
     plan = plan.with_bite_changed(motion)
     # The surgeon has settled these casts by hand, so they are only parted where the scans' noise makes them overlap.
     rows, frame = occlusion_of(plan)

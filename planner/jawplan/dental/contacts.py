@@ -50,6 +50,16 @@ class Occlusion:
         rise = float(min(row.ray_lengths(points - REACH_MM * way, way).min() for row, points, way in past)) - REACH_MM
         return rise if rise <= 0 else float(min(rise, *(row.distance(points[::2]).min() for row, points, _ in past)))
 
+    def deepest_overlap(self) -> tuple[float, np.ndarray]:
+        """How far, in mm, a tooth lies within the other row, and where."""
+        deepest = 0.0, np.zeros(3)
+        for row, points, way in self._each_at_the_other(np.eye(4)):
+            inside = points[row.depths(points, -way) > 0]
+            depths = -row.height(inside) if len(inside) else np.empty(0)
+            if depths.max(initial=0) > deepest[0]:
+                deepest = float(depths.max()), inside[depths.argmax()]
+        return deepest
+
     def closeness(self, pose: np.ndarray) -> float:
         """Higher the more of the lower teeth lies within a millimetre or two of the upper."""
         return float(np.exp(-self.upper.distance(transform_points(pose, self._lower_points)) / 1.5).sum())

@@ -1,22 +1,32 @@
 """Writing that leaves either the old file or the whole new one."""
 
 import os
+import platform
+import re
 import secrets
 import shutil
+import time
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
+
 from jawplan.errors import FileError
+
+SCRAP = ".saving-"
+LONGEST_SAVE_SECONDS = 600
 
 
 @contextmanager
 def replacing(path: Path | str) -> Iterator[Path]:
     """A temporary path with the same extension, which becomes `path` if the block ends without an error."""
     target = Path(os.path.realpath(path))
-    temporary = target.parent / f".saving-{secrets.token_hex(6)}{target.suffix}"
+    temporary = target.parent / f"{_own_prefix()}{os.getpid()}-{secrets.token_hex(4)}{target.suffix}"
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
+        clear_scraps(target.parent)
         yield temporary
         with temporary.open("r+b") as file:
             os.fsync(file.fileno())
@@ -30,6 +40,21 @@ def replacing(path: Path | str) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def clear_scraps(folder: Path) -> None:
+    """Removes what killed saves left there. Each holds part of a patient."""
+    for scrap in folder.glob(f"{SCRAP}*"):
+        with suppress(OSError):
+            owner = re.match(rf"{re.escape(_own_prefix())}(\d+)-", scrap.name)
+            # Another computer may be saving into a shared folder just now.
+            is_old = time.time() - scrap.stat().st_mtime > LONGEST_SAVE_SECONDS
+            if is_old or (owner and not psutil.pid_exists(int(owner[1]))):
+                scrap.unlink()
+
+
+def _own_prefix() -> str:
+    return f"{SCRAP}{zlib.crc32(platform.node().encode()):x}-"
 
 
 def _sync_folder(folder: Path) -> None:

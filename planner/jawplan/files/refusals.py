@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from jawplan.errors import FileError, JawplanError
+from jawplan.errors import FileError, JawplanError, is_out_of_memory
 
 MAX_VOXELS = 1_200_000_000
 MAX_TRIANGLES = 20_000_000
@@ -39,9 +39,9 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise
     except Unusable as error:
         raise FileError(path, error.cause, error.remedy) from None
-    except MemoryError:
-        raise FileError(path, "does not fit in the free memory", "close other programs and try again") from None
     except Exception as error:
+        if is_out_of_memory(error):
+            raise FileError(path, "does not fit in the free memory", "close other programs and try again") from None
         if isinstance(error, OSError) and error.errno:
             reason = os.strerror(error.errno).lower()
             raise FileError(path, f"could not be read ({reason})", "choose a file that you can open") from None

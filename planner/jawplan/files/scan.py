@@ -70,18 +70,20 @@ def read_scan(
     """
     path = Path(path)
     with reading(path, "a scan"), np.errstate(all="ignore"):
+        key = ""
         if is_volume_file(path):
             image, notes = read_volume_file(path, progress)
         else:
             with _surveyed(path, portion(progress, 0.0, 0.25)) as (source, found):
                 chosen = _choose(found, series)
+                key = chosen.key
                 image = volume.read_volume(source, found, chosen, portion(progress, 0.25, 1.0))
                 notes = volume.notes(found, chosen) + in_true_order(image, chosen.slices[0].order, head_axes)
         if sitk.DICOMOrientImageFilter.GetOrientationFromDirectionCosines(image.GetDirection()) != "LPS":
             image = sitk.DICOMOrient(image, "LPS")
-    for key in image.GetMetaDataKeys():
-        image.EraseMetaData(key)
-    vars(image)["jawplan_notes"] = tuple(notes)
+    for entry in image.GetMetaDataKeys():
+        image.EraseMetaData(entry)
+    vars(image).update(jawplan_notes=tuple(notes), jawplan_series=key)
     progress(1.0, "Reading the slices")
     return image
 
@@ -89,6 +91,11 @@ def read_scan(
 def scan_notes(image: sitk.Image) -> tuple[str, ...]:
     """What `read_scan` corrected or set aside, in plain words. Only the very image that it returned has them."""
     return getattr(image, "jawplan_notes", ())
+
+
+def series_key(image: sitk.Image) -> str:
+    """Of the DICOM series that `read_scan` gave this very image from; empty for other formats."""
+    return getattr(image, "jawplan_series", "")
 
 
 def list_series(path: Path | str, progress: Progress = silent) -> list[Series]:

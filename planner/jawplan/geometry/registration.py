@@ -1,13 +1,16 @@
 """Laying samples of one surface on another rigidly."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
+from jawplan.errors import PlanError
 from jawplan.geometry.matching import Matcher
 from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.samples import Samples, scatter
 from jawplan.geometry.transforms import about
 from jawplan.geometry.voting import PoseVoting, settle
+from jawplan_models.procrustes import procrustes
 from jawplan_models.sampling import farthest_points
 
 VOTING_PROBES = 450
@@ -57,3 +60,22 @@ def find_on(samples: Samples, target: SurfaceQueries, spacing: float) -> tuple[n
     # The share that lies close tells the poses apart even when the target shows only part of the shape.
     closeness = [np.exp(-target.distance(even.transformed(pose).points) / 0.3).mean() for pose in tries]
     return register(samples[:6000], target, tries[int(np.argmax(closeness))], (spacing / 4, spacing / 20), 15)
+
+
+def from_pairs(moving: ArrayLike, fixed: ArrayLike) -> np.ndarray:
+    """The rigid transform that brings picked points nearest to their partners."""
+    return procrustes(*checked_pairs(moving, fixed), scale=False)
+
+
+def checked_pairs(moving: ArrayLike, fixed: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    moving, fixed = np.asarray(moving, float), np.asarray(fixed, float)
+    if (
+        moving.shape != fixed.shape
+        or moving.shape[1:] != (3,)
+        or len(moving) < 3
+        or not np.isfinite([moving, fixed]).all()
+    ):
+        raise PlanError("This needs three or more pairs of points; pick each on both surfaces, in the same order.")
+    if min(np.linalg.svd(points - points.mean(axis=0))[1][1] for points in (moving, fixed)) < 5:
+        raise PlanError("These points lie nearly in a line; pick one pair at the front and one on each side.")
+    return moving, fixed

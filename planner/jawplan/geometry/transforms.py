@@ -56,3 +56,8 @@ def smoothstep(values: ArrayLike, start: float, end: float) -> np.ndarray:
     """0 at `start`, 1 at `end` (which may be the smaller), flat at and beyond both."""
     t = np.clip((np.asarray(values) - start) / (end - start), 0.0, 1.0)
     return t * t * (3 - 2 * t)
+
+
+def rounded(matrices: ArrayLike) -> np.ndarray:
+    """Rigid transforms to about a micrometre over a head, so that those which differ only by rounding are equal."""
+    return np.round(np.asarray(matrices)[..., :3, :] * (100, 100, 100, 1), 3) + 0.0

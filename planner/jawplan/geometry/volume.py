@@ -45,7 +45,7 @@ class Volume:
         indices = np.moveaxis(self.indices_of(points), -1, 0)
         return ndimage.map_coordinates(self.values, indices, np.float32, order=1, cval=outside)
 
-    def box_around(self, points: np.ndarray, margin: float) -> tuple[slice, ...]:
+    def box_around(self, points: np.ndarray, margin: float | np.ndarray) -> tuple[slice, ...]:
         indices = self.indices_of(points)
         low = np.clip(np.floor(indices.min(axis=0) - margin / self.spacing), 0, self.values.shape)
         high = np.clip(np.ceil(indices.max(axis=0) + margin / self.spacing) + 1, 0, self.values.shape)

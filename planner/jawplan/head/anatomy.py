@@ -52,6 +52,8 @@ class Anatomy:
     arches: Mapping[str, Arch] = field(default_factory=dict)
     """The "upper" and "lower" dental scans, where there are any."""
     photo: Photo | None = None
+    voxel_mm: float | None = None
+    """The longest side of the scan's voxels, if it came from one."""
     cache: Cache = field(default_factory=Cache, repr=False)
     """Shared with every corrected copy of this anatomy, and gone with the last of them."""
 

@@ -56,7 +56,13 @@ def import_scan(path: File, series: str | None = None, progress: Progress = sile
         prepared = prepare_scan(volume_of(image), portion(progress, 0.1, 1))
     except AnatomyError as error:
         raise FileError(path, error.cause, error.remedy) from None
-    return Case((Plan(prepared.anatomy),), notes=(*scan.scan_notes(image), *prepared.notes), scan=prepared.scan)
+    return Case(
+        (Plan(prepared.anatomy),),
+        notes=(*scan.scan_notes(image), *prepared.notes),
+        scan=prepared.scan,
+        dental_scan=prepared.dental_scan,
+        series_key=scan.series_key(image),
+    )
 
 
 def import_meshes(

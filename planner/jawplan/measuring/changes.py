@@ -4,13 +4,9 @@ import numpy as np
 
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points
-from jawplan.head.landmarks import describe
 from jawplan.head.movement import AXES, SHIFTS
-from jawplan.osteotomy.joints import joints_of
 from jawplan.osteotomy.plan import Plan
 from jawplan.prediction.face import PredictedFace
-
-UNSEATED_MM = 1.0
 
 
 def landmarks_after(plan: Plan, face: PredictedFace | None) -> dict[str, np.ndarray]:
@@ -25,25 +21,6 @@ def landmark_movements(plan: Plan, face: PredictedFace | None = None) -> dict[st
         name: dict(zip(SHIFTS, ((point - plan.anatomy.landmarks[name]) @ axes).tolist(), strict=True))
         for name, point in landmarks_after(plan, face).items()
     }
-
-
-def plan_warnings(plan: Plan) -> list[str]:
-    after, warnings = plan.planned_landmarks(), []
-    for condyle in ("Co_L", "Co_R"):
-        if (travel := np.linalg.norm(after[condyle] - plan.anatomy.landmarks[condyle])) > UNSEATED_MM:
-            warnings.append(f"The {describe(condyle)} leaves its joint by {travel:.1f} mm; a BSSO keeps it seated.")
-    return warnings
-
-
-def cut_warnings(plan: Plan) -> list[str]:
-    if len(plan.anatomy.canal.faces) + len(plan.anatomy.roots.faces) == 0:
-        return []
-    return [
-        f"{interface.title}: the cut runs through {part}."
-        for interface in joints_of(plan)
-        for part, clearance in (("the nerve canal", interface.to_canal), ("a root", interface.to_roots))
-        if clearance == 0
-    ]
 
 
 class Midline:

@@ -23,6 +23,9 @@ class OsteotomyInterface:
     """One blade's face between two pieces, as before surgery."""
 
     title: str
+    cut: Osteotomy
+    blade: str
+    """Empty for a cut of one blade."""
     segment: str
     other: str
     surface: Surface
@@ -66,7 +69,9 @@ def _interfaces(plan: Plan) -> tuple[OsteotomyInterface, ...]:
                 title = ", ".join(filter(None, (title_of(segment if cut.segment == "maxilla" else cut.segment), blade)))
                 nerve = _clearance(canal, samples) if plan.bone_of(segment) == "mandible" else None
                 interfaces.append(
-                    OsteotomyInterface(title, segment, other, surface, samples, nerve, _clearance(roots, samples))
+                    OsteotomyInterface(
+                        title, cut, blade, segment, other, surface, samples, nerve, _clearance(roots, samples)
+                    )
                 )
     return tuple(interfaces)
 

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from jawplan.cache import digest
 from jawplan.errors import OutOfDateError, PlanError
 from jawplan.geometry.surface import Surface
+from jawplan.geometry.transforms import rounded
 from jawplan.head.anatomy import Anatomy
 from jawplan.head.landmarks import NAMES
 from jawplan.head.movement import SHIFTS, TURNS, Movement
@@ -22,6 +23,7 @@ from jawplan.osteotomy.placement import OPERATIONS, propose
 from jawplan.osteotomy.rami import sagittal_split, swing
 from jawplan.osteotomy.riding import landmark_segments
 from jawplan.osteotomy.roles import Role, Segments
+from jawplan.osteotomy.splint_settings import SplintSettings
 
 PIVOTS = {
     "jaws": "U1",
@@ -67,11 +69,15 @@ class Plan:
     """Each ramus then swings about its condyle whenever the mandible moves."""
     notes: tuple[str, ...] = ()
     """What the last change has to tell, such as what a proposal could not reach. They go with the next."""
+    splint_settings: SplintSettings = SplintSettings()
+    accepted: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """For each finding that the surgeon has accepted, its cause as it then was."""
 
     def cut(self, *operations: str) -> Plan:
         """A fresh plan on the unoperated anatomy with these of `OPERATIONS`, such as "lefort1", "bsso", "chin"."""
         cuts = (cut for operation in operations for cut in propose(self.anatomy, operation))
-        fresh = Plan(self.anatomy, name=self.name).with_cuts(*cuts)
+        fresh = Plan(self.anatomy, name=self.name, splint_settings=self.splint_settings, accepted=self.accepted)
+        fresh = fresh.with_cuts(*cuts)
         return replace(fresh, notes=(BITE_UNLOCKED,)) if self.bite_locked else fresh
 
     def with_operation(self, operation: str) -> Plan:
@@ -189,6 +195,9 @@ class Plan:
         """When they stop following, the rami stay where they are."""
         return self if follow == self.rami_follow else replace(self, rami_follow=follow)._swung(self.layout.rami)
 
+    def with_splint_settings(self, settings: SplintSettings) -> Plan:
+        return self if settings == self.splint_settings else replace(self, splint_settings=settings)
+
     def partly(self, share: float) -> Plan:
         """That share of the way from before surgery to as planned."""
         movements = {name: Movement(*(share * np.array(astuple(move)))) for name, move in self.movements.items()}
@@ -230,6 +239,13 @@ class Plan:
             return next(cut.centre for cut in self.cuts if segment in (cut.segment, cut.rest))
         return self.anatomy.landmarks[pivot] if isinstance(pivot, str) else np.array(pivot)
 
+    def reading_point(self, segment: str) -> np.ndarray:
+        """Where the surgeon reads its movement, whichever pivot is chosen: the default one."""
+        return replace(self, pivots={}).pivot(segment)
+
+    def reading_landmark(self, segment: str) -> str | None:
+        return replace(self, pivots={}).pivot_name(segment)
+
     @cached_property
     def layout(self) -> Segments:
         key = self.anatomy.identity, self.cuts
@@ -260,7 +276,7 @@ class Plan:
     @cached_property
     def identity(self) -> str:
         """Of the anatomy, the cuts and where the bone goes, to a micrometre. Names, pivots and locks don't count."""
-        placings = np.array([self.matrices[name][:3] * (100, 100, 100, 1) for name in self.segments]).round(3) + 0.0
+        placings = rounded([self.matrices[name] for name in self.segments])
         return digest(self.anatomy.identity, *(cut.identity for cut in self.cuts), placings)
 
     @cached_property

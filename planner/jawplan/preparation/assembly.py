@@ -26,6 +26,7 @@ UNMEASURED_BONE_MM = 9.0
 class Prepared:
     anatomy: Anatomy
     notes: tuple[str, ...]
+    dental_scan: Volume | None = None
     scan: Volume | None = None
     """The head's part of the scan in Hounsfield units, kept so that the bone level can be changed."""
 

@@ -7,7 +7,9 @@ import numpy as np
 from jawplan.errors import AnatomyError
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.volume import Volume
+from jawplan.head.anatomy import Anatomy
 from jawplan.head.orientation import frankfort_frame
+from jawplan.head.teeth import BONES, GUMS_MM, arch_line
 from jawplan.head_model.fit import Fit, fit_head
 from jawplan.head_model.locate import locate
 from jawplan.head_model.model import Part, load_head_model
@@ -20,6 +22,8 @@ from jawplan.preparation.skin import skin_of_scan
 from jawplan.progress import Progress, silent
 
 FINEST_MM, COARSEST_MM = 0.62, 1.5
+FINEST_DENTAL_MM = 0.25
+BRIGHTEST_METAL_HU = 8000.0
 SMALLEST_HEAD_MM = 50.0
 SOFT_TISSUE_LABEL_MM3 = 1.3e6
 """No skull is this large."""
@@ -93,11 +97,24 @@ def prepare_scan(raw: Volume, progress: Progress = silent) -> Prepared:
     skin = skin_of_scan(scan, fit.head, voxel, found.cut_off) if found.has_skin else None
     progress(0.85, "Placing landmarks")
     prepared = assemble(fit, *map(_if_any, (cranium, mandible, skin)))
+    prepared = replace(prepared, anatomy=replace(prepared.anatomy, voxel_mm=float(raw.spacing.max())))
     if labels is not None:
         roots, canal = roots_and_canal(labels, fit.head)
         return replace(prepared, anatomy=replace(prepared.anatomy, roots=roots, canal=canal))
     kept = scan.cropped(scan.box_around(prepared.anatomy.envelope.vertices, 5))
-    return replace(prepared, scan=kept.holding(np.rint(kept.values).astype(np.int16)))
+    return replace(prepared, scan=_whole_numbers(kept), dental_scan=_round_the_teeth(raw, prepared.anatomy))
+
+
+def _round_the_teeth(raw: Volume, anatomy: Anatomy) -> Volume | None:
+    arches = np.concatenate([arch_line(anatomy.landmarks, jaw) for jaw in BONES])
+    part = raw.cropped(raw.box_around(arches, GUMS_MM + 3))
+    if min(part.values.shape) < 2:
+        return None
+    return _whole_numbers(Calibration(raw).applied(resized(part, FINEST_DENTAL_MM, np.inf), BRIGHTEST_METAL_HU))
+
+
+def _whole_numbers(volume: Volume) -> Volume:
+    return volume.holding(np.rint(volume.values).astype(np.int16))
 
 
 def bones_at_level(scan: Volume, level: float, progress: Progress = silent) -> tuple[Surface, Surface]:

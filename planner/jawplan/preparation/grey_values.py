@@ -69,9 +69,9 @@ class Calibration:
         self._gain = (SOFT_TISSUE - AIR) / (soft - air)
         self._offset = AIR - air * self._gain
 
-    def applied(self, volume: Volume) -> Volume:
+    def applied(self, volume: Volume, brightest: float = 3000.0) -> Volume:
         values = np.nan_to_num(volume.values.astype(np.float32), copy=False, nan=-1e9)
-        values = np.clip(values, *((np.array([AIR, 3000]) - self._offset) / self._gain).astype(np.float32))
+        values = np.clip(values, *((np.array([AIR, brightest]) - self._offset) / self._gain).astype(np.float32))
         return volume.holding(values * np.float32(self._gain) + np.float32(self._offset))
 
 

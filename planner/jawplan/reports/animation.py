@@ -14,6 +14,7 @@ from jawplan.osteotomy.plan import Plan
 from jawplan.prediction import DISCLAIMER
 from jawplan.prediction.face import PredictedFace
 from jawplan.progress import Progress, silent
+from jawplan.reports.folder import stamp
 from jawplan.reports.pictures import shaded
 
 FRAMES, FRAME_MS, PAUSE_MS = 12, 70, 900
@@ -50,4 +51,11 @@ def write_animation(plan: Plan, face: PredictedFace, path: Path | str, progress:
     frames = [frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames]
     durations = [PAUSE_MS, *[FRAME_MS] * (FRAMES - 2)] * 2
     with replacing(path) as temporary:
-        frames[0].save(temporary, save_all=True, append_images=frames[1:] + frames[-2:0:-1], duration=durations, loop=0)
+        frames[0].save(
+            temporary,
+            save_all=True,
+            append_images=frames[1:] + frames[-2:0:-1],
+            duration=durations,
+            loop=0,
+            comment=stamp(plan),
+        )

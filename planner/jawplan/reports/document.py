@@ -1,7 +1,6 @@
 """The report that goes to the operating room."""
 
 from collections.abc import Iterator, Sequence
-from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -9,23 +8,23 @@ from reportlab.platypus import Flowable, KeepTogether, PageBreak
 
 from jawplan.audit import audit_heading, audited_faces
 from jawplan.case.case import Case
+from jawplan.checks.check import check
 from jawplan.dental.contact_map import ContactMap, contact_map
-from jawplan.dental.splints import STAGES, Splint
-from jawplan.errors import FileError
-from jawplan.geometry.queries import SurfaceQueries
-from jawplan.head.colours import SPLINT
+from jawplan.dental.splints import Splint
+from jawplan.dental.stages import has_dental_scans, on_both_jaws, position_at, stages_of
+from jawplan.errors import FileError, PlanError
 from jawplan.measuring.cephalometry import NORM_SET
-from jawplan.measuring.changes import cut_warnings, plan_warnings
 from jawplan.measuring.rulers import ruler_rows
-from jawplan.osteotomy.cuts import title_of
 from jawplan.osteotomy.joints import joints_of
 from jawplan.osteotomy.plan import Plan
 from jawplan.prediction import EngineName
 from jawplan.prediction.predictor import Predictor
 from jawplan.progress import Progress, silent
-from jawplan.reports import tables
+from jawplan.reports import operation, tables
+from jawplan.reports.folder import stamp
 from jawplan.reports.pages import grid, pictures, text, write_pages
-from jawplan.reports.pictures import PlanPictures, seen_from
+from jawplan.reports.pictures import PlanPictures
+from jawplan.reports.wall_page import side_views, wall_page
 
 BONE_VIEWS = ("Right", "Front", "Left")
 VIEWS = {"Front": "front", "Three-quarter": "three-quarter", "Right": "right profile"}
@@ -39,14 +38,14 @@ def write_report(
     splints: Sequence[Splint] = (),
     progress: Progress = silent,
 ) -> None:
-    """Writes the case's current plan as a PDF, in mm and degrees, with the plan's code on every page.
+    """Writes the case's current plan as a PDF, in mm and degrees. The first page is for the operating room's wall.
 
     Args:
         case: the patient. Their audit is included.
         path: ending in .pdf.
         predictor: one made for this case saves preparing another.
         engine: overrules the predictor's own.
-        splints: those made from this plan. Another plan's are refused.
+        splints: only needed if they were made with other settings than the plan's. Another plan's are refused.
         progress: called with the fraction done and the activity.
 
     Example:
@@ -56,22 +55,22 @@ def write_report(
         raise FileError(path, "is not named as a report", "give it a name that ends in .pdf")
     for splint in splints:
         splint.check_plan(case.plan)
+    if splints:
+        case = case.with_plan(case.plan.with_splint_settings(splints[0].settings))
     progress(0.0, "Drawing the report")
     predictor, plan = predictor or Predictor(case), case.plan
     live = predictor.prepare(plan, engine)
     face, joints = live.predict(plan), joints_of(plan)
-    drawn, title = PlanPictures(plan, face), " · ".join(filter(None, (case.label, plan.name, f"code {plan.code}")))
-    warnings = [*case.notes, *plan_warnings(plan), *cut_warnings(plan), *face.warnings]
-    bite = contact_map(plan) if len(plan.anatomy.arches) == 2 else None
-    warnings += [bite.in_words()] if bite and bite.rise < -0.05 else []
-    cuts = ", ".join(title_of(name) for name in plan.segments[1:] if plan.cuts)
+    drawn, title = PlanPictures(plan, face), " · ".join(filter(None, (case.title, plan.name, f"code {plan.code}")))
+    bite = contact_map(plan) if has_dental_scans(plan) else None
     parts: list[Flowable] = [
-        text(title, "title"),
-        text(f"{date.today().isoformat()}. Segments: {cuts or 'none'}. Sides are the patient's own."),
-        *(text(warning, "warning") for warning in warnings),
-        *_section("Movements", tables.segment_table(plan), (2, 7, 1.3, 1.8)),
-        *([text(" ".join(plan.notes))] if plan.notes else []),
+        wall_page(case, drawn.planned_bone, check(case)),
+        PageBreak(),
+        *_intermediate(plan, drawn),
+        *_section("Splints", operation.splint_table(plan), (1.9, 1.15, 0.85, 1.15, 0.8, 1, 1.9)),
         *_section("Where the landmarks go", tables.landmark_table(plan, face)),
+        *_section("As typed: each movement on top of what it rides on", tables.segment_table(plan), (2, 7, 1.3, 1.8)),
+        *([text(" ".join(plan.notes))] if plan.notes else []),
         PageBreak(),
         text("The bone", "heading"),
     ]
@@ -84,6 +83,7 @@ def write_report(
     for when, after in (("Before", False), ("Predicted", True)):
         parts.append(pictures([(f"{when}, {name}", drawn.portrait(view, after)) for view, name in VIEWS.items()]))
     parts.append(pictures([("", picture) for picture in drawn.charts()]))
+    parts += [text(warning) for warning in face.warnings]
     if plan.anatomy.rebuilt_face.any():
         parts.append(text("Lilac-tinted skin was not measured: it is estimated."))
     progress(0.8, "Drawing the report")
@@ -91,7 +91,7 @@ def write_report(
     parts.append(text(f"Norms: {NORM_SET}"))
     parts += _section("Measurements", tables.TextTable(("", "Before", "Planned"), ruler_rows(case.rulers, plan, face)))
     parts += [_bite(plan, bite)] if bite else []
-    write_pages(path, title, [*parts, *_splints(splints), *_audit(case, predictor, engine)])
+    write_pages(path, title, [*parts, *_audit(case, predictor, engine)], stamp(plan))
 
 
 def _bite(plan: Plan, bite: ContactMap) -> Flowable:
@@ -109,29 +109,21 @@ def _section(heading: str, words: tables.TextTable, shares: Sequence[float] | No
     return [KeepTogether([text(heading, "heading"), grid(words, shares)])] if words.rows else []
 
 
-def _splints(splints: Sequence[Splint]) -> Iterator[Flowable]:
-    rows = [
-        [
-            STAGES[splint.stage],
-            *(f"{size:g} mm" for size in (splint.settings.thickness, splint.settings.depth, splint.settings.clearance)),
-            str(splint.settings.wire_holes),
-            f"{splint.opening:.1f}°",
-        ]
-        for splint in splints
-    ]
-    headings = ("Splint", "Thickness", "Depth", "Clearance", "Wire holes", "Mouth opened")
-    yield from _section("Splints", tables.TextTable(headings, rows), (2.2, 1, 1, 1, 1, 1.3))
-    shown = []
-    for splint in splints:
-        colours, centre = np.full((len(splint.vertices), 3), SPLINT), splint.vertices.mean(axis=0)
-        shown.append(
-            (
-                STAGES[splint.stage],
-                seen_from(SurfaceQueries(splint), colours, centre, splint.insertion, splint.front, 100),
-            )
-        )
-    if shown:
-        yield pictures(shown, 4)
+def _intermediate(plan: Plan, drawn: PlanPictures) -> Iterator[Flowable]:
+    if not on_both_jaws(plan):
+        return
+    stage, settings = stages_of(plan)[0], plan.splint_settings
+    try:
+        position = position_at(plan, stage, settings)
+    except PlanError as error:
+        yield text(f"The intermediate position can't be drawn. {error}")
+        return
+    waiting = "mandible" if settings.first == "maxilla" else "maxilla"
+    about = (
+        f"The {settings.first} is moved and the {waiting} not yet cut. The mouth is open {position.opening_mm:.1f} mm."
+    )
+    yield from (text(f"The intermediate position, {settings.first} first", "heading"), text(about))
+    yield side_views(plan, drawn.bone_as_in(position.plan), [])
 
 
 def _audit(case: Case, predictor: Predictor, engine: EngineName | None) -> Iterator[Flowable]:

@@ -5,13 +5,17 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from jawplan.case.case import Case
-from jawplan.dental.splints import STAGES, Splint
+from jawplan.checks.check import check
+from jawplan.checks.gate import refuse_if_stopped
+from jawplan.dental.splints import Splint
+from jawplan.dental.stages import STAGES
 from jawplan.errors import FileError
 from jawplan.files.atomic import replacing
 from jawplan.files.mesh import MeshConvention, write_mesh
@@ -19,7 +23,8 @@ from jawplan.geometry.transforms import transform_points, unit
 from jawplan.head.colours import deviation_colours, fitting_scale, skin_colours
 from jawplan.head.portrait import portrait
 from jawplan.measuring.cephalometry import MEASURES, measure
-from jawplan.measuring.changes import cut_warnings, landmarks_after, plan_warnings
+from jawplan.measuring.changes import landmarks_after
+from jawplan.measuring.sites import whole_movements
 from jawplan.osteotomy.plan import Plan
 from jawplan.prediction import DISCLAIMER
 from jawplan.prediction.face import PredictedFace
@@ -100,6 +105,7 @@ def export_estimate(case: Case, estimate: Estimate, folder: Path | str, overwrit
 def export_splints(case: Case, splints: Sequence[Splint], folder: Path | str, overwrite: bool = False) -> None:
     """Each with the teeth as they stand in it. They are in millimetres whatever the data's unit, as printers assume."""
     folder, meshes = Path(folder), {}
+    refuse_if_stopped(case.plan)
     for splint in splints:
         splint.check_plan(case.plan)
         for ending, mesh in zip(SPLINT_FILES, (splint, splint.upper, splint.lower), strict=True):
@@ -124,6 +130,7 @@ def summary(case: Case, face: PredictedFace, warnings: Sequence[str] = ()) -> di
     head_frame = to_file @ anatomy.head_frame
     head_frame[:3, :3] = unit(head_frame[:3, :3].T).T
     after, files = landmarks_after(plan, face), _segment_files(plan.segments)
+    findings = check(case)
     measured = [measure(marks, anatomy.head_frame) for marks in (anatomy.landmarks, after)]
     return {
         **_origin(plan),
@@ -136,6 +143,7 @@ def summary(case: Case, face: PredictedFace, warnings: Sequence[str] = ()) -> di
             for name in plan.segments
         },
         "movements": {name: str(movement) for name, movement in plan.moved.items()},
+        "whole_movements": {name: asdict(movement) for name, movement in whole_movements(plan).items()},
         "landmarks": {
             name: {
                 "before": transform_points(to_file, point).tolist(),
@@ -149,9 +157,14 @@ def summary(case: Case, face: PredictedFace, warnings: Sequence[str] = ()) -> di
             for name, kind in MEASURES.items()
         },
         "estimated": sorted(anatomy.estimated & {"cranium", "mandible", "face"}),
-        "warnings": list(
-            dict.fromkeys([*case.notes, *plan_warnings(plan), *cut_warnings(plan), *face.warnings, *warnings])
-        ),
+        "findings": [
+            {
+                **{part: getattr(finding, part) for part in ("name", "level", "message", "remedy", "accepted")},
+                "place": transform_points(to_file, finding.place).tolist(),
+            }
+            for finding in findings
+        ],
+        "warnings": list(dict.fromkeys([*(finding.message for finding in findings), *face.warnings, *warnings])),
         "disclaimer": DISCLAIMER,
     }
 

@@ -10,8 +10,10 @@ from jawplan.errors import FileError
 from jawplan.osteotomy.plan import Plan
 
 SUMMARY = "summary.json"
-EXPORTED = re.compile(r"[\w -]+\.stl|face_(before|predicted)\.ply|photo_predicted\.ply|overview\.png|\w+\.csv")
+EXPORTED = re.compile(r"[\w -]+\.stl|face_(before|predicted)\.ply|photo_predicted\.ply|overview\.png")
 HEADER_BYTES = 200
+LARGEST_REPORT_BYTES = 50 * 10**6
+ELSEWHERE = "choose another folder, or give --force to a command"
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Output:
 
 
 def stamp(plan: Plan) -> str:
-    """For a mesh's header."""
+    """What marks a file as made from this plan."""
     return f"PATIENT={plan.anatomy.patient_code} PLAN={plan.code}"
 
 
@@ -35,11 +37,9 @@ def make_room(folder: Path, plan: Plan, names: Iterable[str], overwrite: bool = 
     ours = {name for output in outputs for name in output.names}
     for name in sorted(names - ours):
         if (folder / name).exists() and not overwrite:
-            raise FileError(
-                folder / name, "is already in that folder and is not from an export", "choose another folder"
-            )
+            raise FileError(folder / name, "is already in that folder and is not from an export", ELSEWHERE)
     if not overwrite and any(output.patient != plan.anatomy.patient_code for output in outputs):
-        raise FileError(folder, "holds files that jawplan can't tell are this patient's", "choose another folder")
+        raise FileError(folder, "holds files that jawplan can't tell are this patient's", ELSEWHERE)
     for output in outputs:
         if output.plan != plan.code or not names.isdisjoint(output.names):
             for name in output.names:
@@ -65,6 +65,12 @@ def written_as(path: Path) -> Output | None:
         header = file.read(HEADER_BYTES).decode("ascii", "replace")
     fields = dict(re.findall(r"(PATIENT|PLAN)=(\w+)", header))
     return Output((path.name,), fields.get("PATIENT"), fields.get("PLAN")) if "jawplan SPACE=" in header else None
+
+
+def is_report_of(path: Path, plan: Plan) -> bool:
+    """Whether a PDF, GIF or CSV is one that jawplan wrote for this patient."""
+    with path.open("rb") as file:
+        return f"PATIENT={plan.anatomy.patient_code} PLAN=".encode() in file.read(LARGEST_REPORT_BYTES)
 
 
 def _splints_in(folder: Path) -> list[Output | None]:

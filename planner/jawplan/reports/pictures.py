@@ -34,18 +34,20 @@ def seen_from(
     eye: np.ndarray,
     upright: np.ndarray,
     height_mm: float,
+    pixels: tuple[int, int] = PIXELS,
+    background: float = 1.0,
 ) -> np.ndarray:
     """(height, width, 3) in 0 to 1, in parallel projection. `eye` is the unit vector towards the viewer."""
     right = unit(np.cross(upright, eye))
     up = np.cross(eye, right)
-    x, y = np.meshgrid(*((np.arange(count) - count / 2) * height_mm / PIXELS[1] for count in PIXELS))
+    x, y = np.meshgrid(*((np.arange(count) - count / 2) * height_mm / pixels[1] for count in pixels))
     origins = (centre + 300 * eye + x[..., None] * right - y[..., None] * up).reshape(-1, 3)
     hit, located = scene.ray_hits(origins, -eye)
     normals = unit(located.of(scene.surface.normals))
     light = 0.3 + 0.52 * (normals @ unit(eye + 0.5 * up - 0.35 * right)).clip(0) + 0.22 * (normals @ eye).clip(0)
-    image = np.ones((len(origins), 3))
+    image = np.full((len(origins), 3), background)
     image[hit] = (located.of(colours.astype(np.float32)) / 255 * light[:, None]).clip(0, 1)
-    return image.reshape(PIXELS[1], PIXELS[0], 3)
+    return image.reshape(pixels[1], pixels[0], 3)
 
 
 def shaded(scene: SurfaceQueries, colours: np.ndarray, plan: Plan, view: str) -> np.ndarray:
@@ -76,6 +78,14 @@ class PlanPictures:
 
     def bone(self, view: str, planned: bool) -> np.ndarray:
         return shaded(self._bones[0][planned], self._bones[1], self._plan, view)
+
+    @property
+    def planned_bone(self) -> tuple[SurfaceQueries, np.ndarray]:
+        return self._bones[0][True], self._bones[1]
+
+    def bone_as_in(self, position: Plan) -> tuple[SurfaceQueries, np.ndarray]:
+        """For another placing of the same pieces."""
+        return SurfaceQueries(Surface.joined(position.planned_pieces().values())), self._bones[1]
 
     def portrait(self, view: str, predicted: bool) -> np.ndarray:
         return shaded(*self._portraits[predicted], self._plan, view)

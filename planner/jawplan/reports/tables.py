@@ -1,5 +1,6 @@
 """The tables that a surgeon plans by, in words: the same in the window, the report and on the command line."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -96,3 +97,8 @@ def region_table(case: Case, faces: Mapping[str, Surface]) -> TextTable:
     errors = regional_errors(case.anatomy, faces, case.audit.face) if seen and case.audit else {}
     rows = [[region, *(f"{mean:.1f}" for mean in means.values())] for region, means in errors.items()]
     return TextTable(("Mean (mm)", *faces), rows)
+
+
+def as_cell(words: str) -> str:
+    """Names are typed, and a spreadsheet would run one that looks like a formula."""
+    return re.sub(r"^(?=[=+@-])", "'", " ".join(words.split())).replace("−", "-")

@@ -1,6 +1,8 @@
 """The bite: dental scans, the final occlusion and its contacts, and turning the mandible about its joints."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
@@ -9,16 +11,20 @@ from PySide6.QtWidgets import QCheckBox, QFileDialog, QWidget
 
 from jawplan.case.case import Case
 from jawplan.dental import bite
-from jawplan.dental.arches import with_arch
+from jawplan.dental.arches import read_arch, teeth_of
 from jawplan.dental.contact_map import BANDS, PIXELS, ContactMap
+from jawplan.dental.registering import with_arch
 from jawplan.head.teeth import BONES
 from jawplan.osteotomy.plan import Plan
 from jawplan.progress import Progress
+from jawplan_app.state import result_views
 from jawplan_app.state.workspace import Workspace
+from jawplan_app.window.dialogs.aligning import align_by_points
 from jawplan_app.window.dialogs.meshes import MESH_FILES
 from jawplan_app.window.panels.controls import NumberField, Panel, button, label, row
 
 SIDE = 170
+FIT_SCALE_MM = 0.5
 ON_CT_TEETH = "No dental scans: the CT's own teeth are used, which are too coarse for an exact bite or a splint."
 
 
@@ -77,7 +83,9 @@ class BitePanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.load, self.scans = button("Load scans of the arches…", self._load_arches), label(role="hint")
-        self.add("Dental scans", self.load, self.scans)
+        self.show_fit = button("Show the fit", self._toggle_fit, checkable=True)
+        self.by_points = {jaw: button(f"{jaw.capitalize()} by points…", partial(self._align, jaw)) for jaw in BONES}
+        self.add("Dental scans", row(self.load, self.show_fit), row(*self.by_points.values()), self.scans)
         self.propose = button("Propose", lambda: self._set(bite.proposed_bite), primary=True)
         self.from_scan = button("From a scan…", self._from_scan)
         self.settle = button("Settle", lambda: self._set(bite.settle_bite))
@@ -101,10 +109,13 @@ class BitePanel(Panel):
 
     def refresh(self) -> None:
         workspace, plan = self.workspace, self.workspace.plan
-        residuals = [f"{jaw} {arch.residual:.2f} mm" for jaw, arch in plan.anatomy.arches.items()]
-        self.scans.setText(
-            f"Median distance from the CT's crowns: {', '.join(residuals)}." if residuals else ON_CT_TEETH
-        )
+        lines = [
+            f"{jaw.capitalize()}: {'not confirmed' if arch.doubt else 'confirmed'}, {arch.residual:.2f} mm from the CT."
+            for jaw, arch in plan.anatomy.arches.items()
+        ]
+        self.scans.setText(" ".join(lines) or ON_CT_TEETH)
+        self.show_fit.setEnabled(bool(lines))
+        self.show_fit.setChecked(workspace.display.result_view is not None)
         contacts = workspace.derived.contact_map()
         self.chart.contacts = contacts or workspace.cache.last("contacts")
         self.chart.update()
@@ -135,8 +146,28 @@ class BitePanel(Panel):
         self._set(lambda plan: bite.bite_from_pairs(plan, upper, lower))
 
     def _from_scan(self) -> None:
-        if path := QFileDialog.getOpenFileName(self, "Choose the scan of both casts in their bite", "", MESH_FILES)[0]:
-            self._set(lambda plan: bite.bite_from_scan(plan, path))
+        if paths := QFileDialog.getOpenFileNames(
+            self, "Choose the scan of the bite, or one of each side", "", MESH_FILES
+        )[0]:
+            self._set(lambda plan: bite.bite_from_scan(plan, *paths))
+
+    def _toggle_fit(self) -> None:
+        arches, shown = self.workspace.case.anatomy.arches.values(), self.workspace.display.result_view
+        view = None if shown else result_views.of_registration("The dental scans", arches, FIT_SCALE_MM, of_teeth=True)
+        self.workspace.show(result_view=view)
+
+    def _align(self, jaw: str) -> None:
+        anatomy = self.workspace.case.anatomy
+        # As in the charts below: from the biting side, with the patient's right on the left.
+        axes = anatomy.head_frame[:3, :3] * ((1, -1, -1) if jaw == "upper" else (1, 1, 1))
+        align_by_points(
+            self,
+            self.workspace,
+            read_arch,
+            lambda: teeth_of(replace(anatomy, arches={}), jaw),
+            axes,
+            lambda case, path, pairs: with_arch(case, path, jaw, pairs),
+        )
 
     def _load_arches(self) -> None:
         paths, _ = QFileDialog.getOpenFileNames(self, "Choose the upper arch, the lower, or both", "", MESH_FILES)

@@ -1,6 +1,5 @@
 """The pieces that panels are made of."""
 
-import re
 from collections.abc import Callable, Sequence
 from typing import cast
 
@@ -25,8 +24,6 @@ from jawplan.errors import JawplanError
 from jawplan.files.numbers import parse_number
 from jawplan.head.movement import LARGEST_SHIFT_MM, LARGEST_TURN_DEGREES, SHIFTS, Movement, amount_in_words
 from jawplan_app.state.workspace import Workspace
-
-FORMULA = re.compile(r"^(?=[=+@-])")
 
 
 def label(text: str = "", role: str = "") -> QLabel:
@@ -219,12 +216,10 @@ class Table(QTableWidget):
         self.rows = rows
 
     def copy(self) -> None:
-        # A plan's or segment's name is typed, and a spreadsheet would run one that looks like a formula.
-        lines = (
-            "\t".join(FORMULA.sub("'", " ".join(cell.split())) for cell in cells)
-            for cells in (self.headings, *self.rows)
-        )
-        QGuiApplication.clipboard().setText("\n".join(lines).replace("−", "-"))
+        from jawplan.reports.tables import as_cell
+
+        lines = ("\t".join(map(as_cell, cells)) for cells in (self.headings, *self.rows))
+        QGuiApplication.clipboard().setText("\n".join(lines))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Copy):

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import numpy as np
 from PySide6.QtWidgets import QFileDialog
 
 import jawplan
+from jawplan.files.mesh import read_meshes
 from jawplan.progress import Progress
 from jawplan.reports.export import export_estimate
 from jawplan_app.state import result_views
 from jawplan_app.state.display import ResultView
 from jawplan_app.state.workspace import BLOCKING, Workspace
+from jawplan_app.window.dialogs.aligning import align_by_points
 from jawplan_app.window.dialogs.meshes import MESH_FILES
 from jawplan_app.window.panels.controls import Panel, button, label, row
 
@@ -23,7 +26,9 @@ class EstimatePanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.column.setContentsMargins(0, 0, 0, 0)
-        self.photo, self._residual = button("Load a textured face scan…", self._load_photo), label(role="hint")
+        self.photo, self._residual = button("Textured face scan…", self._load_photo), label(role="hint")
+        self.by_points = button("By points…", self._align_photo)
+        self.show_fit = button("Show the fit", self._show_fit)
         self.face = button("Face from skull", lambda: self._estimate("face"))
         self.bone = button("Skull from face", lambda: self._estimate("bone"))
         self.earlier = button("…from another", self._from_earlier_face)
@@ -35,13 +40,19 @@ class EstimatePanel(Panel):
         self.adopt = button("Plan on it", self._adopt, primary=True)
         self._showing = row(self.adopt, self.save, self.hide_it)
         self.add(
-            "Photograph", self.photo, self._residual, "Estimate", row(self.face, self.bone, self.earlier), self._showing
+            "Photograph",
+            row(self.photo, self.by_points, self.show_fit),
+            self._residual,
+            "Estimate",
+            row(self.face, self.bone, self.earlier),
+            self._showing,
         )
         self.estimate: Estimate | None = None
 
     def refresh(self) -> None:
         anatomy = self.workspace.case.anatomy
         self._residual.setVisible(anatomy.photo is not None)
+        self.show_fit.setEnabled(anatomy.photo is not None)
         if anatomy.photo is not None:
             self._residual.setText(f"It lies on the skin within {anatomy.photo.residual:.1f} mm (median).")
         self.face.setEnabled(not anatomy.estimated >= {"cranium", "mandible"})
@@ -49,12 +60,30 @@ class EstimatePanel(Panel):
             widget.setEnabled("face" not in anatomy.estimated)
         self.adopt.setVisible("face" in anatomy.estimated and getattr(self.estimate, "kind", "") == "face")
         self._showing.setVisible(self.workspace.display.result_view is not None)
+        self.save.setVisible(self.estimate is not None)
 
     def _load_photo(self) -> None:
         if path := QFileDialog.getOpenFileName(
             self, "Choose an OBJ with its texture, or a coloured PLY", "", MESH_FILES
         )[0]:
             self.workspace.edit_slowly(lambda case, _: jawplan.with_photo(case, path))
+
+    def _align_photo(self) -> None:
+        anatomy = self.workspace.case.anatomy
+        left, back, up = anatomy.head_frame[:3, :3].T
+        align_by_points(
+            self,
+            self.workspace,
+            lambda path: read_meshes({"face": path})[0]["face"],
+            lambda: anatomy.skin,
+            np.stack([left, up, -back], axis=1),
+            jawplan.with_photo,
+        )
+
+    def _show_fit(self) -> None:
+        if (photo := self.workspace.case.anatomy.photo) is not None:
+            self.estimate = None
+            self.workspace.show(result_view=result_views.of_registration("The face scan", [photo], 2.0, of_teeth=False))
 
     def _from_earlier_face(self) -> None:
         if path := QFileDialog.getOpenFileName(self, "Choose another scan of this face", "", MESH_FILES)[0]:

@@ -1,22 +1,30 @@
 """Files for other programs and for the operating room: meshes, the report, the animation and splints."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QFormLayout, QWidget
 
 import jawplan
-from jawplan.dental.splints import RANGES, STAGES, Splint, SplintSettings, check_splint, make_splints
+from jawplan.checks.gate import make_splints
+from jawplan.dental.splints import Splint
+from jawplan.dental.stages import STAGES, check_splint, on_both_jaws
 from jawplan.errors import JawplanError
-from jawplan.osteotomy.cuts import title_of
+from jawplan.measuring.sites import sites_of
+from jawplan.osteotomy.splint_settings import RANGES
 from jawplan.progress import Progress, portion
 from jawplan.reports.export import export, export_splints
+from jawplan.reports.operation import movement_lines, operation_in_words, order_in_words
+from jawplan.reports.spreadsheet import write_tables
 from jawplan_app.state import result_views
 from jawplan_app.state.display import ResultView
 from jawplan_app.state.workspace import Workspace
 from jawplan_app.window.panels.controls import NumberField, Panel, button, label, row
 
 UNITS = {1.0: "millimetres", 10.0: "centimetres", 25.4: "inches", 1000.0: "metres"}
+FIRST = ("maxilla", "mandible")
 CONTENTS = "The face before and predicted, each segment as planned, a picture, and the numbers as JSON."
 
 
@@ -27,9 +35,15 @@ class ExportPanel(Panel):
         self.report = button("Report (PDF)…", self._write_report, primary=True)
         self.animation = button("Animation…", self._write_animation)
         self.export = button("Meshes…", self._write_meshes)
-        self.add("The plan", self._plan, "Files", row(self.report, self.export, self.animation), self._frame)
+        self.tables = button("Tables (CSV)…", self._write_tables)
+        self.add("The operation", self._plan, "Files", row(self.report, self.tables), row(self.export, self.animation))
+        self.export.setToolTip(CONTENTS)
+        self.add(self._frame)
         self.first = QComboBox()
         self.first.addItems(["Maxilla first", "Mandible first"])
+        self.first.activated.connect(lambda index: self._set(first=FIRST[index]))
+        self.hinged = QCheckBox("Thick final splint, which holds the mouth open")
+        self.hinged.clicked.connect(lambda on: self._set(hinged_final=on))
         form = QFormLayout(settings := QWidget())
         form.setContentsMargins(0, 0, 0, 0)
         form.setVerticalSpacing(3)
@@ -37,7 +51,9 @@ class ExportPanel(Panel):
         self.settings = {}
         for name, (low, high) in RANGES.items():
             field = self.settings[name] = NumberField(high, low, 0 if name == "wire_holes" else 2)
-            field.show_value(getattr(SplintSettings, name))
+            field.edited.connect(
+                lambda value, name=name: self._set(**{name: round(value) if name == "wire_holes" else value})
+            )
             field.refused.connect(workspace.notice.emit)
             form.addRow("Wire holes" if name == "wire_holes" else f"{name.capitalize()} (mm)", field)
         self.make, self._refusal, self.shown = (
@@ -46,7 +62,7 @@ class ExportPanel(Panel):
             QComboBox(),
         )
         self.shown.activated.connect(lambda index: workspace.show(result_view=[None, *self._result_views][index]))
-        self.add("Splints", settings, self._refusal, row(self.make, self.shown), self.result)
+        self.add("Splints", settings, self.hinged, self._refusal, row(self.make, self.shown), self.result)
         self.column.addStretch()
         self._written: tuple[str, str] | None = None
         """What was last written, and the code of its plan."""
@@ -60,16 +76,23 @@ class ExportPanel(Panel):
 
     def refresh(self) -> None:
         case, result_view = self.workspace.case, self.workspace.display.result_view
-        self._plan.setText(
-            "\n".join(f"{title_of(name)}: {move}" for name, move in case.plan.moved.items()) or "Nothing is moved."
-        )
+        self._plan.setText(self._summary())
+        settings = case.plan.splint_settings
+        self.first.setCurrentIndex(FIRST.index(settings.first))
+        self.first.setEnabled(on_both_jaws(case.plan))
+        self.hinged.setChecked(settings.hinged_final)
+        for name, field in self.settings.items():
+            field.show_value(getattr(settings, name))
         unit = UNITS.get(case.convention.mm_per_unit, "its own unit")
-        self._frame.setText(f"Meshes: {CONTENTS} They line up with your data: {case.convention.space}, in {unit}.")
-        for widget in (self.export, self.report, self.animation):
+        self._frame.setText(f"Meshes line up with your data: {case.convention.space}, in {unit}.")
+        for widget in (self.export, self.report, self.tables, self.animation):
             widget.setEnabled(self.workspace.derived.face is not None)
         try:
             check_splint(case.plan)
-            self._refusal.setText("")
+            stops = sum(finding.stands for finding in self.workspace.findings or ())
+            self._refusal.setText(
+                "A stop stands: open the findings, on the left, to mend or accept it." if stops else ""
+            )
         except JawplanError as error:
             self._refusal.setText(str(error))
         self.result.setText(self._last_written())
@@ -79,6 +102,22 @@ class ExportPanel(Panel):
         self.shown.setCurrentIndex(
             1 + self._result_views.index(result_view) if result_view in self._result_views else 0
         )
+
+    def _summary(self) -> str:
+        plan = self.workspace.plan
+        lines = [operation_in_words(plan), order_in_words(plan), *movement_lines(plan)]
+        for site in sites_of(plan) if self.workspace.derived.interfaces() else ():
+            lines.append(f"{site.name}{f', {site.side}' if site.side else ''}: {site.reading}")
+        return "\n".join(filter(None, lines))
+
+    def _set(self, **changes: Any) -> None:
+        self.workspace.edit_plan(lambda plan: plan.with_splint_settings(replace(plan.splint_settings, **changes)))
+
+    def _write_tables(self) -> None:
+        case, face = self.workspace.case, self.workspace.derived.face
+        if face is not None:
+            path = self._chosen_file("Tables", "tables.csv")
+            self._start(path, lambda _: write_tables(case, face, path))
 
     def _place(self, name: str = "") -> str:
         return str((self.workspace.path.parent if self.workspace.path else Path()) / name)
@@ -118,9 +157,9 @@ class ExportPanel(Panel):
             self._start(folder, lambda progress: export(case, face, folder, progress=progress))
 
     def _write_report(self) -> None:
-        case, derived, splints = self.workspace.case, self.workspace.derived, self.splints
+        case, derived = self.workspace.case, self.workspace.derived
         predictor, engine, path = derived.predictor, derived.engine, self._chosen_file("Report", "report.pdf")
-        self._start(path, lambda progress: jawplan.write_report(case, path, predictor, engine, splints, progress))
+        self._start(path, lambda progress: jawplan.write_report(case, path, predictor, engine, progress=progress))
 
     def _write_animation(self) -> None:
         plan, face = self.workspace.plan, self.workspace.derived.face
@@ -129,12 +168,10 @@ class ExportPanel(Panel):
             self._start(path, lambda progress: jawplan.write_animation(plan, face, path, progress))
 
     def _make_splints(self) -> None:
-        case, first = self.workspace.case, self.first.currentText().split()[0].lower()
-        values = {name: field.value() for name, field in self.settings.items()}
-        settings = SplintSettings(**{**values, "wire_holes": round(values["wire_holes"])})  # type: ignore[arg-type]
+        case = self.workspace.case
 
         def work(progress: Progress) -> tuple[list[Splint], list[ResultView]]:
-            splints = make_splints(case.plan, first, settings, portion(progress, 0, 0.9))
+            splints = make_splints(case.plan, portion(progress, 0, 0.9))
             export_splints(case, splints, folder)
             return splints, [result_views.of_splint(splint) for splint in splints]
 

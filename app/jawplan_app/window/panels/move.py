@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
+import numpy as np
 from PySide6.QtWidgets import QCheckBox, QComboBox, QTabWidget
 
 from jawplan.head.movement import SHIFTS, TURNS
 from jawplan.measuring.cephalometry import NORM_SET
-from jawplan.measuring.changes import plan_warnings
 from jawplan.measuring.rulers import ruler_rows
+from jawplan.measuring.sites import whole_movements
 from jawplan.osteotomy.cuts import title_of
 from jawplan.reports.tables import TextTable, gap_table, landmark_table, measurement_table
 from jawplan_app.state.display import Tool
@@ -33,7 +34,7 @@ class MovePanel(Panel):
         self._reset = button("Reset", lambda: workspace.edit_plan(lambda plan: plan.move(self._chosen)))
         self.follow = QCheckBox("Rami swing to fit the mandible")
         self.follow.clicked.connect(lambda on: workspace.edit_plan(lambda plan: plan.with_rami_following(on)))
-        self._rides, self._warnings = label(role="hint"), label(role="warning")
+        self._rides = label(role="hint")
         self.add("Segment", row(self.segment, self.pivot, self._reset), self.movement, self.follow)
         self.landmarks, self.measurements, self.gaps, self.tabs = Table(50), Table(116), Table(180), QTabWidget()
         self.measurements.setToolTip(f"Norms: {NORM_SET}")
@@ -41,7 +42,7 @@ class MovePanel(Panel):
             self.tabs.addTab(table, title)
         self.tabs.setCornerWidget(button("Copy", lambda: self._table.copy()))
         self.tabs.currentChanged.connect(lambda _: self.refresh())
-        self.add(self._rides, self._warnings, self.tabs)
+        self.add(self._rides, self.tabs)
 
     @property
     def _chosen(self) -> str:
@@ -64,12 +65,13 @@ class MovePanel(Panel):
         self.follow.setVisible(bool(plan.layout.rami))
         self.follow.setChecked(plan.rami_follow)
         parent = plan.parents.get(chosen or "", "cranium")
-        rides = "" if parent == "cranium" else f"On top of the movement of: {title_of(parent)}. "
+        rides = (
+            ""
+            if np.allclose(plan.matrices[parent], np.eye(4))
+            else f"On top of: {title_of(parent)}. From the skull: {whole_movements(plan)[str(chosen)]}. "
+        )
         self._rides.setText("The bite is locked, so both jaws move as one. " * plan.bite_locked + rides + KEYS)
         sawn = self.workspace.derived.is_sawn
-        warnings = plan_warnings(plan) if sawn else []
-        self._warnings.setText("\n".join(warnings))
-        self._warnings.setVisible(bool(warnings))
         self._table.show_table(self._words() if sawn else TextTable(self._table.headings, []))
 
     def _words(self) -> TextTable:

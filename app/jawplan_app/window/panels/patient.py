@@ -1,12 +1,11 @@
 """The data, and mending how its bone was found."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage, QPixmap
-from PySide6.QtWidgets import QLabel, QLineEdit, QSlider
+from PySide6.QtWidgets import QLabel, QSlider
 
 from jawplan.geometry.transforms import transform_points
 from jawplan.measuring.slices import PLANES, grey_of, slice_values
@@ -14,6 +13,7 @@ from jawplan.preparation.grey_values import BONE_LEVEL
 from jawplan_app.state.workspace import Workspace
 from jawplan_app.window.opening import Opening
 from jawplan_app.window.panels.controls import Panel, button, label, row
+from jawplan_app.window.panels.details import DetailsPanel
 from jawplan_app.window.panels.estimating import EstimatePanel
 
 PREVIEW_PIXELS = 160
@@ -23,11 +23,9 @@ PREVIEW_MM = 150.0
 class PatientPanel(Panel):
     def __init__(self, workspace: Workspace, opening: Opening) -> None:
         super().__init__(workspace)
-        self.name = QLineEdit()
-        self.name.setPlaceholderText("Optional; nothing is taken from the scan")
-        self.name.editingFinished.connect(self._rename)
+        self.details = DetailsPanel(workspace)
         self._notes = label(role="warning")
-        self.add("Case name", self.name, self._notes)
+        self.add(self._notes, self.details)
         self.add(
             "Open",
             row(
@@ -68,8 +66,7 @@ class PatientPanel(Panel):
     def refresh(self) -> None:
         case, display = self.workspace.case, self.workspace.display
         self.estimates.refresh()
-        if not self.name.hasFocus():
-            self.name.setText(case.label)
+        self.details.refresh()
         self._notes.setText("\n\n".join(case.notes))
         self._notes.setVisible(bool(case.notes))
         self._size.setText(f"Brush {display.brush_mm:g} mm")
@@ -81,10 +78,6 @@ class PatientPanel(Panel):
             self._shown = case.scan, case.bone_level
             self.level.setValue(round(case.bone_level or BONE_LEVEL))
             self._show_preview()
-
-    def _rename(self) -> None:
-        if self.name.text() != self.workspace.case.label:
-            self.workspace.edit(lambda case: replace(case, label=self.name.text()))
 
     def _toggle_brush(self, jaw: str) -> None:
         self.workspace.show(brush=None if self.workspace.display.brush == jaw else jaw)

@@ -27,6 +27,7 @@ SIZES = {
     "mandible": Size(22, 44, 70),
     "face": Size(42, 90, 230),  # a small mask; a head; down to the chest
     "dental arch": Size(14, 26, 48),  # a child's crowns; a cast; both casts on their bases
+    "bite scan": Size(6, 22, 48),  # one cheek side; both casts
     "head": Size(15, 65, 230),  # any part of one
 }
 TOLERATED_EXCESS = 2.0

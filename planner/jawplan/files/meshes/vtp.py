@@ -55,7 +55,8 @@ def write(path: Path, surface: Surface, header: str, values: dict[str, np.ndarra
     writer.SetInputData(mesh)
     writer.WriteToOutputStringOn()
     writer.Write()
-    path.write_text(writer.GetOutputString(), encoding="utf-8", newline="")
+    text = writer.GetOutputString().replace("<PolyData>", f"<!-- {header} -->\n  <PolyData>", 1)
+    path.write_text(text, encoding="utf-8", newline="")
 
 
 def _triangles(mesh: PolyData) -> np.ndarray:

@@ -1,0 +1,97 @@
+"""Findings about what the saw meets, and what it leaves to heal."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from jawplan.cache import digest
+from jawplan.checks.finding import Finding
+from jawplan.geometry.queries import queries_of
+from jawplan.geometry.surface import Surface
+from jawplan.geometry.transforms import rounded, transform_points
+from jawplan.head.teeth import BONES, arch_line
+from jawplan.osteotomy.cuts import Cut, title_of
+from jawplan.osteotomy.joints import joints_of
+from jawplan.osteotomy.plan import Plan
+
+CROWN_MM = 9.0
+"""From the biting surface. A cut between two teeth passes where their crowns touch."""
+CONTACT_MM = 2.5
+"""A wider gap all round is not contact, and needs a graft."""
+CONTACT_SAMPLES = 1000
+
+
+def saw_injuries(plan: Plan) -> Iterator[Finding]:
+    anatomy = plan.anatomy
+    biting = cKDTree(np.concatenate([arch_line(anatomy.landmarks, jaw) for jaw in BONES]))
+    for cut in plan.cuts:
+        harms = [("root", "a tooth's root", anatomy.roots)]
+        if plan.bone_of(cut.segment) == "mandible":
+            harms.append(("nerve", "the nerve canal", anatomy.canal))
+        for name, what, part in harms:
+            crossings = {}
+            for interface in (each for each in joints_of(plan) if each.cut == cut):
+                points = interface.samples.points
+                points = points[biting.query(points)[0] > CROWN_MM] if name == "root" else points
+                if (inside := _deepest_in(part, points)) is not None:
+                    crossings[interface.blade] = transform_points(plan.matrices[interface.other], inside)
+            if crossings:
+                blades = f" ({', '.join(crossings)})" if all(crossings) else ""
+                yield Finding(
+                    f"{name}_cut_{cut.segment}",
+                    "stop",
+                    f"{title_of(cut.segment)}: the cut{blades} runs through {what}.",
+                    "Move the blade clear of it.",
+                    next(iter(crossings.values())),
+                    digest(cut.identity, part.identity),
+                )
+
+
+def _deepest_in(part: Surface, points: np.ndarray) -> np.ndarray | None:
+    if len(part.faces) == 0 or len(points) == 0:
+        return None
+    heights = queries_of(part).height(points)
+    return points[heights.argmin()] if heights.min() <= 0 else None
+
+
+def lost_contact(plan: Plan) -> Iterator[Finding]:
+    """Between the pieces of a widened maxilla a gap is the very aim."""
+    faces = defaultdict(list)
+    for interface in joints_of(plan):
+        if not (isinstance(interface.cut, Cut) and interface.cut.kind == "segmental"):
+            faces[interface.cut, interface.segment].append(interface)
+    for (cut, segment), interfaces in faces.items():
+        gaps, placings = [], []
+        for interface in interfaces:
+            relative = np.linalg.inv(plan.matrices[interface.other]) @ plan.matrices[segment]
+            moved = transform_points(relative, interface.samples.points[:CONTACT_SAMPLES])
+            other = queries_of(plan.pieces[interface.other])
+            overlaps = other.depths(moved, interface.samples.normals[0]).any()
+            gaps.append(0.0 if overlaps else float(other.distance(moved).min()))
+            placings.append(relative)
+        if min(gaps) > CONTACT_MM:
+            yield Finding(
+                f"no_bone_contact_{segment}",
+                "stop",
+                f"{title_of(segment)}: no bone is left in contact; the cut opens by {min(gaps):.1f} mm or more.",
+                "Move it less, or accept this if you will graft the gap.",
+                transform_points(plan.matrices[segment], interfaces[0].samples.points.mean(axis=0)),
+                digest(cut.identity, rounded(placings)),
+            )
+
+
+def unseen_harm(plan: Plan) -> Iterator[Finding]:
+    anatomy, in_mandible = plan.anatomy, any(plan.bone_of(cut.segment) == "mandible" for cut in plan.cuts)
+    unseen = ["the nerve canal"] if in_mandible and len(anatomy.canal.faces) == 0 else []
+    if plan.cuts and len(anatomy.roots.faces) == 0:
+        unseen.append("the roots")
+    if unseen:
+        yield Finding(
+            "nerve_and_roots_not_checked",
+            "caution",
+            f"The cuts are not checked against {' or '.join(unseen)}.",
+            "Look along each cut in the slices.",
+            plan.cuts[0].centre,
+        )
