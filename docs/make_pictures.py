@@ -1,5 +1,7 @@
-"""Photographs the built-in patient's case for the docs. It needs a display; xvfb-run will do."""
+"""Photographs the built-in patient's case for the docs. It needs pdftoppm, and a display; xvfb-run will do."""
 
+import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -44,6 +46,9 @@ photograph("move", Step.MOVE, "Three-quarter", segment="maxilla")
 photograph("gaps", Step.MOVE, "Right", tab=2, segment=None, skin=Skin.HIDDEN, gaps=True, slices=True)
 photograph("face", Step.FACE, "Right")
 photograph("export", Step.EXPORT, "Three-quarter")
+with tempfile.TemporaryDirectory() as work:
+    jawplan.write_report(workspace.case, report := Path(work) / "plan.pdf", workspace.derived.predictor)
+    subprocess.run(["pdftoppm", "-png", "-singlefile", "-r", "80", report, FOLDER / "wall"], check=True)
 photograph(
     "splint",
     Step.EXPORT,

@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,8 +8,10 @@ from filelock import FileLock
 from hypothesis import settings
 
 import jawplan
+from jawplan.dental.arches import read_arch
 from jawplan.geometry.solids import capped
 from jawplan.geometry.volume import Volume
+from jawplan.research.dental_scans import planted
 from tests.shapes import random_pose, scan_of, write_scan
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -54,6 +57,14 @@ def demo():
 
 
 @pytest.fixture(scope="session")
+def another_patient(demo):
+    """With a slightly wider face, and only the chin cut."""
+    envelope = demo.anatomy.envelope
+    case = demo.with_anatomy(replace(demo.anatomy, envelope=envelope.with_vertices(envelope.vertices * (1.01, 1, 1))))
+    return case.with_plan(case.plan.cut("chin"))
+
+
+@pytest.fixture(scope="session")
 def three_cuts(demo):
     return demo.plan.cut("lefort1", "bsso", "chin")
 
@@ -91,6 +102,18 @@ def visible_human(real_data, made_once):
 def label_map(real_data, made_once):
     scan = real_data / "scans" / "dental-segmentator-labels.nii.gz"
     return jawplan.load(made_once("label_map", lambda: jawplan.import_scan(scan)))
+
+
+@pytest.fixture(scope="session")
+def real_teeth(real_data, demo, made_once):
+    """The built-in patient, cut for both jaws, with a real person's crowns as arches that bite together."""
+
+    def make():
+        arches = {jaw: read_arch(real_data / "crowns" / f"person2-{jaw}.ply") for jaw in ("upper", "lower")}
+        case = demo.with_anatomy(planted(demo.anatomy, arches))
+        return case.with_plan(case.plan.cut("lefort1", "bsso"))
+
+    return jawplan.load(made_once("real_teeth", make))
 
 
 @pytest.fixture(scope="session")

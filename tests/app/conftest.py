@@ -3,7 +3,7 @@ import threading
 import pytest
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
-from jawplan_app.window import saving
+from jawplan_app.window import recovery
 from jawplan_app.window.launch import style
 from jawplan_app.window.main_window import Window
 from tests.app.surgeon import Surgeon
@@ -29,8 +29,8 @@ def answers(monkeypatch):
 @pytest.fixture
 def surgeon(qapp, qtbot, answers, monkeypatch, tmp_path_factory, caplog):
     """At a fresh window. The test fails if a slot raises, a job fails unexpectedly or a thread outlives the window."""
-    recovery = tmp_path_factory.mktemp("recovery")
-    monkeypatch.setattr(saving, "recovery_folder", lambda: recovery)
+    folder = tmp_path_factory.mktemp("recovery")
+    monkeypatch.setattr(recovery, "recovery_folder", lambda: folder)
     style(qapp)
     window = Window()
     with qtbot.waitExposed(window):

@@ -56,7 +56,9 @@ def test_a_case_is_planned_proposed_splinted_audited_and_reported(demo_file, lat
     run("splint", one, "--clearance", "0,15", "--report", tmp_path / "r.pdf", "-o", tmp_path / "splints")
     assert pv.read(tmp_path / "splints" / "splint_final.stl").is_manifold
     text = " ".join(" ".join(page.extract_text() for page in PdfReader(tmp_path / "r.pdf").pages).split())
-    assert all(part in text for part in ("=Ours <b>&", "Final 1 mm 2 mm 0.15 mm", "OUTSIDE", "As operated", DISCLAIMER))
+    assert all(
+        part in text for part in ("=Ours <b>&", "Final holed 2 mm 0.15 mm", "OUTSIDE", "As operated", DISCLAIMER)
+    )
 
 
 def test_a_model_is_built_from_the_users_own_meshes(demo, tmp_path):
@@ -107,6 +109,10 @@ def test_from_dicom_to_export_the_patient_keeps_their_side_and_loses_their_name(
         written = b"".join(map(archive.read, archive.namelist())) + "".join(capsys.readouterr()).encode()
     written += b"".join(path.read_bytes() for path in out.iterdir())
     assert not any(secret in written for secret in (b"Zzyzx", b"Quentin", b"ID90210X", b"19610203"))
+    copy_details = ["--details-from", str(tmp_path / "Zzyzx"), "-o", str(tmp_path / "named.jawplan")]
+    assert main(["plan", str(tmp_path / "case.jawplan"), *copy_details]) == 0
+    details = jawplan.load(tmp_path / "named.jawplan").details
+    assert "Quentin" in details.name and (details.number, details.birth_date) == ("ID90210X", "1961-02-03")
     assert network_calls == []
     assert pv.read(out / "chin.stl").center[0] > 1.5, "the chin lies to the left"
 

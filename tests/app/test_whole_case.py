@@ -35,7 +35,7 @@ def test_a_two_jaw_case_from_the_cuts_to_the_report(surgeon, answers, demo, tmp_
     surgeon.click(surgeon.panel.load)
     surgeon.wait_until(lambda: workspace.case.anatomy is not demo.anatomy)
     surgeon.settle()
-    assert "upper 0.00 mm" in surgeon.panel.scans.text()
+    assert "Upper: confirmed, 0.0" in surgeon.panel.scans.text()
     chart, to_lower = surgeon.panel.chart, np.linalg.inv(demo.plan.matrices["mandible"]) @ demo.plan.matrices["maxilla"]
     for name in ("U6_R", "U1", "U6_L"):
         for jaw, point in (("upper", marks[name]), ("lower", transform_points(to_lower, marks[name]))):

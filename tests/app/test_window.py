@@ -17,7 +17,7 @@ from jawplan.head.movement import Movement
 from jawplan.head.orientation import turn_of_frame
 from jawplan.research.evaluation.completion import hide_band
 from jawplan_app.state.display import Skin, Step
-from jawplan_app.window import saving
+from jawplan_app.window import recovery
 from jawplan_app.window.dialogs.completion import CompletionDialog
 from jawplan_app.window.dialogs.series import SeriesDialog
 from jawplan_app.window.slices import CUT, WIDTH_MM
@@ -218,9 +218,9 @@ def test_unsaved_work_is_asked_about_and_survives_a_kill(surgeon, answers, demo,
     answers.reply = Reply.Cancel
     assert not surgeon.window.close() and "unsaved" in answers.asked[0]
 
-    folder = saving.recovery_folder()
+    folder = recovery.recovery_folder()
     surgeon.wait_until(lambda: list(folder.glob("[!.]*.jawplan")) and "autosave" not in workspace.jobs.active)
-    assert saving.abandoned_work() == [], "a running window's copy is its own"
+    assert recovery.abandoned_work() == [], "a running window's copy is its own"
     # A kill leaves the copy, and no living owner of its lock.
     shutil.copy(next(folder.glob("[!.]*.jawplan")), folder / "killed.jawplan")
     workspace.open(replace(demo, label="another"))

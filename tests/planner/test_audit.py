@@ -4,9 +4,11 @@ import pytest
 import jawplan
 from jawplan.audit import audited_faces, findings
 from jawplan.errors import FileError
+from jawplan.files.mesh import write_mesh
+from jawplan.geometry.surface import Surface
 from jawplan.measuring.regions import regional_errors
 from jawplan.research.training.outcomes import read_outcomes
-from tests.shapes import segment_misses
+from tests.shapes import random_pose, segment_misses
 
 
 def test_known_movements_come_back_from_a_noisy_scan_in_another_pose(audited, operated):
@@ -35,3 +37,13 @@ def test_the_real_face_is_compared_by_region_and_the_saved_case_can_be_learned_f
 def test_another_persons_scan_is_refused(demo, visible_human):
     with pytest.raises(FileError, match="check that it is the same person"):
         jawplan.with_audit(demo, visible_human)
+
+
+def test_a_chin_is_audited_from_meshes_of_the_mandible_alone(demo, tmp_path):
+    write_mesh(tmp_path / "before.stl", demo.anatomy.mandible)
+    case = jawplan.import_meshes(mandible=tmp_path / "before.stl")
+    case = case.with_plan(case.plan.cut("chin").move("chin", forward=6))
+    done = case.plan.move("chin", forward=5, up=-1, yaw=3).planned_pieces()
+    write_mesh(tmp_path / "after.stl", Surface.joined([done["mandible"], done["chin"]]).transformed(random_pose(5)))
+    (chin,) = [row for row in findings(jawplan.with_audit(case, tmp_path / "after.stl")) if row.segment == "chin"]
+    assert chin.degrees == pytest.approx(3, abs=0.5)

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-import jawplan
 from jawplan.dental import bite
 from jawplan.dental.arches import planned_teeth, teeth_by_segment
 from jawplan.dental.contact_map import contact_map
 from jawplan.errors import FileError, PlanError
 from jawplan.files.mesh import MeshConvention, write_mesh
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.solids import to_solid
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points
@@ -32,22 +32,6 @@ def overlap_mm3(plan):
 @pytest.fixture(scope="module")
 def apart(demo):
     return demo.plan.move("mandible", forward=3, left=2, yaw=3)
-
-
-def test_a_noisy_arch_scan_in_any_pose_and_unit_is_laid_on_its_own_jaw(demo, tmp_path):
-    arch = demo.anatomy.arches["lower"].surface
-    noisy = arch.with_vertices(arch.vertices + np.random.default_rng(0).normal(0, 0.03, arch.vertices.shape))
-    noisy.transformed(np.diag([0.1, 0.1, 0.1, 1]) @ random_pose(1)).to_pyvista().save(path := tmp_path / "scan.ply")
-    found = jawplan.with_arch(demo, path).anatomy.arches["lower"]
-    assert 0 < found.residual < 0.1 and np.linalg.norm(found.surface.vertices - noisy.vertices, axis=1).max() < 0.1
-    with pytest.raises(FileError, match="fits the lower teeth better than the upper"):
-        jawplan.with_arch(demo, path, "upper")
-
-
-def test_a_mesh_that_is_not_this_patients_arch_is_refused(demo, three_cuts, tmp_path):
-    write_mesh(path := tmp_path / "chin.stl", three_cuts.pieces["chin"])
-    with pytest.raises(FileError, match="misses this patient's teeth"):
-        jawplan.with_arch(demo, path)
 
 
 def test_the_proposed_bite_is_normal_and_has_no_penetration(apart):
@@ -83,6 +67,20 @@ def test_a_scan_of_the_casts_sets_the_bite_and_the_pieces_of_the_maxilla(demo, t
     write_mesh(path, planned_teeth(wanted, "upper"))
     with pytest.raises(FileError, match="does not show"):
         bite.bite_from_scan(demo.plan, path)
+
+
+@pytest.mark.parametrize("sides", [(1,), (1, -1)])
+def test_scans_of_real_teeth_from_the_cheek_set_the_bite(real_teeth, tmp_path, sides):
+    wanted = real_teeth.plan
+    teeth, paths = Surface.joined(planned_teeth(wanted, jaw) for jaw in BONES), []
+    offsets = teeth.face_centres - wanted.anatomy.landmarks["U1"]
+    for side in sides:
+        cheek = np.array([side * 0.95, -0.3, 0])
+        seen = np.isinf(SurfaceQueries(teeth).ray_lengths(teeth.face_centres + 0.05 * cheek, cheek))
+        paths.append(tmp_path / f"{side}.ply")
+        write_mesh(paths[-1], teeth.only(seen & (side * offsets[:, 0] > 10)).transformed(random_pose(side + 4)))
+    plan = bite.bite_from_scan(wanted.move("mandible", forward=4, left=2, yaw=3), *paths)
+    assert np.linalg.norm(bite_of(plan) - bite_of(wanted), axis=1).max() < 0.2
 
 
 def test_with_only_the_maxilla_cut_it_comes_to_the_mandible(demo):

@@ -72,6 +72,7 @@ def test_a_hundred_kills_during_saves_lose_nothing(small, tmp_path):
     cases, path = [replace(small, label=label) for label in ("old", "new")], tmp_path / "case.jawplan"
     cases[0].save(path)
     context, seen = multiprocessing.get_context("fork"), set()
+    scraps = set()
     for delay in np.random.default_rng(0).uniform(0, 0.08, 100):
         saver = context.Process(target=save_for_ever, args=(cases, path, started := context.Event()))
         saver.start()
@@ -79,9 +80,12 @@ def test_a_hundred_kills_during_saves_lose_nothing(small, tmp_path):
         time.sleep(delay)
         saver.kill()
         saver.join()
+        scraps |= set(tmp_path.iterdir())
         seen.add((case := jawplan.load(path)).label)
         assert_same_case(case, cases[case.label == "new"])
-    assert seen == {"old", "new"} and len(list(tmp_path.iterdir())) > 10, "the kills fell in the middle of saves"
+    assert seen == {"old", "new"} and len(scraps) > 10, "the kills fell in the middle of saves"
+    cases[0].save(path)
+    assert list(tmp_path.iterdir()) == [path], "the next save clears what they left"
 
 
 def test_a_full_disk_leaves_the_saved_case_as_it_was(small, tmp_path, monkeypatch):

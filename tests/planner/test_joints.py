@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from jawplan.measuring.changes import cut_warnings
+import jawplan
 from jawplan.osteotomy.joints import joints_of
 
 
@@ -53,6 +53,5 @@ def test_a_label_maps_canals_and_roots_are_measured_from_each_cut(label_map):
     assert joints["Maxilla, level"].to_canal is None and joints["Maxilla, level"].to_roots > 1
     assert joints["Chin"].to_roots > 1 and 1 < joints["Left ramus, outer vertical"].to_canal < 10
     through = plan.with_plane("mandible", anatomy.landmarks["L6_L"], anatomy.head_frame[:3, 1], "body")
-    assert {"body: the cut runs through the nerve canal.", "body: the cut runs through a root."} <= set(
-        cut_warnings(through)
-    )
+    stops = {finding.name for finding in jawplan.check(label_map.with_plan(through)) if finding.stands}
+    assert {"nerve_cut_body", "root_cut_body"} <= stops

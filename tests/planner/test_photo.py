@@ -50,3 +50,22 @@ def test_a_face_with_no_colours_is_refused_with_the_likely_cause(demo, tmp_path)
     write_mesh(tmp_path / "face.obj", demo.anatomy.envelope)
     with pytest.raises(FileError, match=r"has no texture or colours; keep its \.mtl"):
         jawplan.with_photo(demo, tmp_path / "face.obj")
+
+
+def face_of(case):
+    skin, marks = case.anatomy.skin, case.anatomy.landmarks
+    return skin.only(np.linalg.norm(skin.face_centres - marks["Sn"], axis=1) < 95).without_crumbs()
+
+
+def test_a_real_face_scan_is_confirmed_on_its_own_ct_and_never_if_mirrored_or_a_strangers(
+    visible_human, demo, tmp_path
+):
+    face = face_of(visible_human)
+    face = face.with_vertices(face.vertices + np.random.default_rng(0).normal(0, 0.15, face.vertices.shape))
+    assert not jawplan.with_photo(visible_human, write_textured(tmp_path, face, random_pose(3))).anatomy.photo.doubt
+    # These two faces differ by no more than one face can, lying and upright.
+    first = jawplan.check(jawplan.with_photo(demo, tmp_path / "face.obj"))[0]
+    assert first.name == "unconfirmed_face_scan" and first.stands
+    mirrored = write_textured(tmp_path, face.transformed(np.diag([-1.0, 1, 1, 1])), random_pose(3))
+    with pytest.raises(FileError, match="mirror image"):
+        jawplan.with_photo(visible_human, mirrored)

@@ -5,11 +5,12 @@ from hypothesis import strategies as st
 
 from jawplan import Movement
 from jawplan.case.history import History
+from jawplan.checks.movements import condyles
 from jawplan.errors import PlanError
 from jawplan.geometry.transforms import transform_points
 from jawplan.head.orientation import frame_turned_by, frankfort_frame, turn_of_frame
 from jawplan.measuring.cephalometry import measure
-from jawplan.measuring.changes import landmark_movements, plan_warnings
+from jawplan.measuring.changes import landmark_movements
 from tests.shapes import gaps, random_pose
 
 movements = st.builds(Movement, *[st.floats(-12, 12)] * 6)
@@ -61,11 +62,7 @@ def test_the_chin_rides_the_bite_holds_and_the_condyles_stay_seated(three_cuts, 
     np.testing.assert_allclose(
         plan.matrices["chin"], plan.matrices["mandible"] @ three_cuts.move("chin", chin).matrices["chin"], atol=1e-9
     )
-    assert plan_warnings(plan) == []
-
-
-def test_moving_an_unsplit_mandible_warns_that_the_condyles_leave(demo):
-    assert "leaves its joint by 5.0 mm" in plan_warnings(demo.plan.cut("lefort1").move("mandible", forward=5))[0]
+    assert not list(condyles(plan))
 
 
 def test_cutting_starts_from_the_unoperated_anatomy(demo):

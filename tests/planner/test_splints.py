@@ -4,21 +4,24 @@ import numpy as np
 import pytest
 
 import jawplan
-from jawplan.dental.arches import planned_teeth
+from jawplan.dental.arches import planned_teeth, read_arch
 from jawplan.dental.bite import hinge, proposed_bite
-from jawplan.dental.splints import SplintSettings
+from jawplan.dental.splints import shaped_splint
 from jawplan.errors import PlanError
 from jawplan.files.mesh import read_mesh
 from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.samples import scatter
 from jawplan.geometry.solids import closed, to_solid
+from jawplan.geometry.transforms import transform_points
+from jawplan.osteotomy.splint_settings import SplintSettings
 from jawplan.reports.export import export_splints
+from jawplan.research.dental_scans import planted
 
 
 def assert_seats(splint, upper, lower):
     """`upper` and `lower` are closed solids that hold the teeth, where the stage has them."""
     settings, solid = splint.settings, to_solid(splint)
-    assert splint.is_closed and splint.face_components.max() == 0 and solid.genus() == settings.wire_holes
+    assert splint.is_closed and splint.face_components.max() == 0
     samples = scatter(splint, 0.25)
     points, queries = np.r_[splint.vertices, samples.points], SurfaceQueries(splint)
     for jaw, way in ((upper, 1), (lower, -1)):
@@ -33,6 +36,9 @@ def assert_seats(splint, upper, lower):
         covered = queries.height(facing.points + (settings.clearance + 0.3) * facing.normals) < -0.27
         gaps = queries.distance(facing.points[covered])
         assert len(gaps) > 1000 and np.percentile(np.abs(gaps - settings.clearance), 99) < 0.05
+    if not splint.opening:
+        return
+    assert solid.genus() == settings.wire_holes
     floors = samples[SurfaceQueries(upper).distance(samples.points) < settings.clearance + 0.05]
     assert SurfaceQueries(lower).distance(floors.points).min() > settings.thickness + settings.clearance - 0.1
 
@@ -48,16 +54,39 @@ def test_the_intermediate_splint_seats_on_the_moved_and_the_unmoved_jaw(demo, tm
     assert read_mesh(tmp_path / "splint_mandible_first.stl").is_closed and not list(tmp_path.glob("*maxilla_first*"))
 
 
-def test_real_casts_are_registered_set_in_a_bite_and_splinted(artisynth, real_data):
-    case = artisynth
-    for jaw in ("upper", "lower"):
-        case = jawplan.with_arch(case, real_data / "artisynth" / f"{jaw}-cast.obj", jaw)
-    plan = proposed_bite(case.plan.cut("lefort1", "bsso").move("maxilla", forward=3))
+def test_the_final_splint_holds_real_teeth_in_the_planned_bite_and_is_holed_where_they_touch(real_teeth):
+    plan = real_teeth.plan.move("jaws", forward=3)
+    splint = jawplan.make_splint(plan)
+    upper, lower = (planned_teeth(plan, jaw) for jaw in ("upper", "lower"))
+    np.testing.assert_allclose(splint.upper.vertices, upper.vertices, atol=1e-6)
+    np.testing.assert_allclose(splint.lower.vertices, lower.vertices, atol=1e-6)
+    assert splint.opening_mm == 0 and to_solid(splint).genus() > splint.settings.wire_holes
+    for teeth in (upper, lower):
+        assert SurfaceQueries(teeth).distance(splint.vertices).min() == pytest.approx(0.1, abs=0.03)
+
+
+def test_a_thick_final_splint_seats_on_real_casts_and_reports_its_opening(demo, real_data):
+    casts = {jaw: read_arch(real_data / "artisynth" / f"{jaw}-cast.obj") for jaw in ("upper", "lower")}
+    case = demo.with_anatomy(planted(demo.anatomy, casts))
+    plan = case.plan.cut("bsso").with_splint_settings(SplintSettings(hinged_final=True))
     splint = jawplan.make_splint(plan)
     upper, lower = (closed(case.anatomy.arches[jaw].surface) for jaw in ("upper", "lower"))
-    opened = hinge(plan.anatomy, splint.opening) @ plan.matrices["mandible"]
-    assert_seats(splint, upper.transformed(plan.matrices["maxilla"]), lower.transformed(opened))
-    np.testing.assert_allclose(splint.upper.vertices, planned_teeth(plan, "upper").vertices, atol=1e-6)
+    opened, incisor = hinge(plan.anatomy, splint.opening), plan.anatomy.landmarks["L1"]
+    assert_seats(splint, upper, lower.transformed(opened))
+    assert 1 < splint.opening_mm == pytest.approx(np.linalg.norm(transform_points(opened, incisor) - incisor))
+
+
+def test_a_maxilla_in_pieces_gets_a_strap_clear_of_the_palate_and_the_label_is_raised(demo, monkeypatch):
+    plan = proposed_bite(demo.plan.cut("lefort1_two_piece", "bsso").move("maxilla", forward=4))
+    splint, marks = shaped_splint(plan, "final", plan.splint_settings), plan.planned_landmarks()
+    below_palate = ((marks["U6_L"] + marks["U6_R"]) / 2 - 20 * splint.insertion)[None]
+    assert np.isfinite(SurfaceQueries(splint).ray_lengths(below_palate, splint.insertion)).all()
+    assert (to_solid(splint) ^ to_solid(plan.planned_pieces()["maxilla_left"])).is_empty()
+    assert splint.face_components.max() == 0 and splint.label == f"{plan.code} FINAL"
+    monkeypatch.setattr("jawplan.dental.splint_blank._raise_letters", lambda *_: None)
+    plain = shaped_splint(plan, "final", plan.splint_settings)
+    raised = splint.vertices[SurfaceQueries(plain).height(splint.vertices) > 0.3]
+    assert 15 < np.ptp(raised[:, 0]) < 60 and (raised @ splint.front).min() > marks["U6_L"] @ splint.front
 
 
 def test_ct_teeth_and_impossible_settings_are_refused_with_the_reason(demo):

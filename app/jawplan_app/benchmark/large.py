@@ -47,11 +47,12 @@ def _write_cbct(case: Case, path: Path) -> None:
 
 def on_large_inputs(case: Case, source: Path | None, folder: Path) -> Rows:
     made, anatomy = folder / "large.jawplan", case.anatomy
+    into = "-o", made, "--force"
     if source is not None:
-        yield "Import of the scan as it is", _measured("import", source, "-o", made)
+        yield "Import of the scan as it is", _measured("import", source, *into)
     if case.scan is not None:
         _write_cbct(case, folder / "cbct.nrrd")
-        yield "Import as a CBCT of 800 x 800 x 700 voxels", _measured("import", folder / "cbct.nrrd", "-o", made)
+        yield "Import as a CBCT of 800 x 800 x 700 voxels", _measured("import", folder / "cbct.nrrd", *into)
     skull = anatomy.cranium
     while len(skull.faces) < TRIANGLES:
         skull = subdivided(skull, curved=False)
@@ -59,6 +60,6 @@ def on_large_inputs(case: Case, source: Path | None, folder: Path) -> Rows:
     for role, mesh in meshes.items():
         write_mesh(folder / f"{role}.stl", mesh)
     yield "Triangles in the large skull", f"{len(skull.faces):,}"
-    yield "Its import", _measured("import", *(f"--{role}={folder / role}.stl" for role in meshes), "-o", made)
+    yield "Its import", _measured("import", *(f"--{role}={folder / role}.stl" for role in meshes), *into)
     moves = ("--cut", "lefort1,bsso,chin", "--move", "jaws forward=4")
     yield "Its cuts, prediction and export", _measured("predict", made, *moves, "-o", folder / "large")

@@ -99,7 +99,8 @@ class Workspace:
         if not self.display.step.shows_plan:
             self.go_to(Step.MOVE)
         in_slices = finding.name.startswith(("unconfirmed", "nerve", "root"))
-        self.show(finding=finding.name, skin=Skin.HIDDEN, result_view=None, slices=in_slices or self.display.slices)
+        slices = in_slices or self.display.slices
+        self.show(finding=finding.name, skin=Skin.HIDDEN, result_view=None, segment=None, slices=slices)
         self.looked_at.emit(finding.place)
 
     @property

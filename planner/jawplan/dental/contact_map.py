@@ -37,7 +37,7 @@ class ContactMap:
         if not np.isfinite(self.rise):
             return "The teeth are not over each other."
         if self.rise < -0.05:
-            return f"The teeth overlap by {-self.rise:.1f} mm."
+            return f"The teeth overlap: the jaws must open {-self.rise:.1f} mm to clear."
         return "The teeth touch without overlapping." if self.rise < 0.1 else f"The teeth are {self.rise:.1f} mm apart."
 
 

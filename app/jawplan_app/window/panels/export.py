@@ -31,12 +31,12 @@ CONTENTS = "The face before and predicted, each segment as planned, a picture, a
 class ExportPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._plan, self._frame, self.result = label(role="hint"), label(role="hint"), label(role="hint")
+        self.summary, self._frame, self.result = label(role="hint"), label(role="hint"), label(role="hint")
         self.report = button("Report (PDF)…", self._write_report, primary=True)
         self.animation = button("Animation…", self._write_animation)
         self.export = button("Meshes…", self._write_meshes)
         self.tables = button("Tables (CSV)…", self._write_tables)
-        self.add("The operation", self._plan, "Files", row(self.report, self.tables), row(self.export, self.animation))
+        self.add("Files", row(self.report, self.tables), row(self.export, self.animation))
         self.export.setToolTip(CONTENTS)
         self.add(self._frame)
         self.first = QComboBox()
@@ -63,6 +63,7 @@ class ExportPanel(Panel):
         )
         self.shown.activated.connect(lambda index: workspace.show(result_view=[None, *self._result_views][index]))
         self.add("Splints", settings, self.hinged, self._refusal, row(self.make, self.shown), self.result)
+        self.add("The operation", self.summary)
         self.column.addStretch()
         self._written: tuple[str, str] | None = None
         """What was last written, and the code of its plan."""
@@ -76,7 +77,7 @@ class ExportPanel(Panel):
 
     def refresh(self) -> None:
         case, result_view = self.workspace.case, self.workspace.display.result_view
-        self._plan.setText(self._summary())
+        self.summary.setText(self._summary())
         settings = case.plan.splint_settings
         self.first.setCurrentIndex(FIRST.index(settings.first))
         self.first.setEnabled(on_both_jaws(case.plan))
