@@ -48,7 +48,7 @@ def test_an_arch_is_aligned_by_clicking_pairs_of_points(surgeon, answers, demo, 
     dialog = surgeon.window.findChild(AligningDialog)
     for picker, matrix in zip(dialog.pickers, (pose, np.eye(4)), strict=True):
         for name in ("L6_R", "L1", "L6_L"):
-            point = matrix @ (*demo.anatomy.landmarks[name] + (0, 1, -1), 1)
+            point = matrix @ (*demo.anatomy.landmarks[name] + (2, 1, -1), 1)
             surgeon.click(picker, picker.pixel_of(point[:3]).toTuple())
     surgeon.click(dialog.buttons.button(QDialogButtonBox.StandardButton.Ok))
     surgeon.wait_until(lambda: surgeon.workspace.case.anatomy.arches, 60)

@@ -86,7 +86,7 @@ def test_a_two_jaw_case_from_the_cuts_to_the_report(surgeon, answers, demo, tmp_
     surgeon.wait()
     pages = PdfReader(tmp_path / "report.pdf").pages
     text = " ".join(" ".join(page.extract_text() for page in pages).split())
-    assert text.count(DISCLAIMER) == len(pages) and sum(len(page.images) for page in pages) == 18
+    assert text.count(DISCLAIMER) == len(pages) and sum(len(page.images) for page in pages) == 20
     assert len(tables) > 50 and [row for row in tables if " ".join(row).strip() not in text] == []
     # These follow from what was typed, with no help from the program.
     assert "U1 4.0 forward 2.0 up 0.5 left" in text and "PNS 4.0 forward 2.0 up 0.5 left" in text
