@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from jawplan.errors import OUT_OF_MEMORY, FileError, JawplanError, is_out_of_memory
 from jawplan_app.commands import (
@@ -45,8 +46,26 @@ COMMANDS = {
 }
 
 
+class Once(argparse.Action):
+    """By itself argparse drops all but the last of a repeated option."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, options: argparse.Namespace, value: Any, option_string: Any = None
+    ) -> None:
+        given = vars(options).setdefault("given", {})
+        if given.setdefault(self.dest, value) != value:
+            raise JawplanError(f"{self.option_strings[-1]} is given twice, and takes one value; leave one out.")
+        setattr(options, self.dest, value)
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        self.register("action", None, Once)
+
+
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         "jawplan",
         usage="jawplan [CASE | SCAN]\n       jawplan COMMAND ...",
         description="Plan jaw surgery and see the predicted face. With no command, the window opens.",

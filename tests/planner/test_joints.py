@@ -52,6 +52,8 @@ def test_a_label_maps_canals_and_roots_are_measured_from_each_cut(label_map):
     joints = {interface.title: interface for interface in joints_of(plan)}
     assert joints["Maxilla, level"].to_canal is None and joints["Maxilla, level"].to_roots > 1
     assert joints["Chin"].to_roots > 1 and 1 < joints["Left ramus, outer vertical"].to_canal < 10
+    assert all(joint.to_canal > 0.3 for title, joint in joints.items() if "ramus" in title)
+    assert not any(finding.stands for finding in jawplan.check(label_map.with_plan(plan)))
     through = plan.with_plane("mandible", anatomy.landmarks["L6_L"], anatomy.head_frame[:3, 1], "body")
     stops = {finding.name for finding in jawplan.check(label_map.with_plan(through)) if finding.stands}
     assert {"nerve_cut_body", "root_cut_body"} <= stops

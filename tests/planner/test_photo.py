@@ -5,6 +5,7 @@ from PIL import Image
 import jawplan
 from jawplan.errors import FileError
 from jawplan.files.mesh import read_mesh, write_mesh
+from jawplan.files.textured import read_textured
 from jawplan.head.portrait import portrait
 from tests.shapes import random_pose
 
@@ -69,3 +70,26 @@ def test_a_real_face_scan_is_confirmed_on_its_own_ct_and_never_if_mirrored_or_a_
     mirrored = write_textured(tmp_path, face.transformed(np.diag([-1.0, 1, 1, 1])), random_pose(3))
     with pytest.raises(FileError, match="mirror image"):
         jawplan.with_photo(visible_human, mirrored)
+
+
+def test_a_ply_is_coloured_from_the_picture_that_it_names(demo, tmp_path):
+    face = demo.anatomy.envelope
+    write_textured(tmp_path, face, np.eye(4))
+    lines = [
+        "ply",
+        "format ascii 1.0",
+        r"comment TextureFile C:\scans\skin.png",
+        f"element vertex {len(face.vertices)}",
+    ]
+    lines += [*(f"property float {axis}" for axis in "xyz"), f"element face {len(face.faces)}"]
+    lines += ["property list uchar int vertex_indices", "property list uchar float texcoord", "end_header\n"]
+    with (tmp_path / "face.ply").open("w") as file:
+        file.write("\n".join(lines))
+        np.savetxt(file, face.vertices, "%f")
+        places = (0.5 + face.vertices[:, ::2] / 200)[face.faces].reshape(-1, 6)
+        np.savetxt(file, np.c_[face.faces, places], "3 %d %d %d 6" + " %f" * 6)
+    surface, colours = read_textured(tmp_path / "face.ply")
+    for name, colour in (("Ch_L", RED), ("Ch_R", BLUE), ("G", GREEN)):
+        assert (
+            tuple(colours[np.linalg.norm(surface.vertices - demo.anatomy.landmarks[name], axis=1).argmin()]) == colour
+        )

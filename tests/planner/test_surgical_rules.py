@@ -19,7 +19,8 @@ from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import affine
 from jawplan.head.orientation import frankfort_frame
-from jawplan.importing.corrections import with_loaded_landmarks, with_loaded_segment
+from jawplan.importing.corrections import with_loaded_segment
+from jawplan.importing.landmarks import load_landmarks
 from jawplan.measuring.cephalometry import measure
 from tests.shapes import assert_same_place, gaps
 
@@ -54,7 +55,7 @@ def test_correcting_a_landmark_never_moves_the_bone(demo, name, offset):
 def test_the_heads_planes_follow_corrected_landmarks_and_keep_the_surgeons_turn(demo, tmp_path):
     marks, (left, _, up) = demo.anatomy.landmarks, demo.anatomy.head_frame[:3, :3].T
     write_landmarks(path := tmp_path / "mine.csv", {"N": marks["N"] + 2 * left})
-    anatomy = with_loaded_landmarks(demo, path).anatomy
+    anatomy = load_landmarks(demo, [path])[0].anatomy
     before, after = (measure(each.landmarks, each.head_frame)["Chin point"] for each in (demo.anatomy, anatomy))
     assert after == pytest.approx(before - 2, abs=0.01)
     turned = demo.with_head_turn(Movement(pitch=5)).with_landmarks({"Or_L": marks["Or_L"] + 3 * up}).anatomy

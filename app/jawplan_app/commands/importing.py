@@ -1,6 +1,7 @@
 """Make a case from a scan, or from meshes."""
 
 from argparse import ArgumentParser, Namespace
+from itertools import chain
 from pathlib import Path
 
 import jawplan
@@ -11,16 +12,21 @@ ROLES = ("skull", "mandible", "face")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "scan", nargs="?", type=Path, metavar="SCAN", help="DICOM folder or zip, NIfTI, NRRD, MHA or a label map"
-    )
+    kinds = "DICOM folder or zip, NIfTI, NRRD or MHA: a scan, its parts, its label map, or both"
+    parser.add_argument("scans", nargs="*", type=Path, metavar="SCAN", help=kinds)
     for role in ROLES:
-        parser.add_argument(f"--{role}", type=Path, metavar="MESH", help="STL, PLY, OBJ or VTP")
+        meaning = "STL, PLY, OBJ, VTP or VTK" + "; again for its teeth" * (role != "face")
+        parser.add_argument(f"--{role}", type=Path, action="append", default=[], metavar="MESH", help=meaning)
     parser.add_argument(
         "--segment", type=Path, action="append", default=[], metavar="MESH", help="a segment cut elsewhere"
     )
     parser.add_argument(
-        "--landmarks", type=Path, metavar="FILE", help=".mrk.json, .fcsv or CSV, to replace the automatic ones"
+        "--landmarks",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help=".mrk.json, .fcsv or CSV, to replace the automatic ones",
     )
     parser.add_argument("--series", type=int, metavar="N", help="take the Nth best series instead of the best")
     outputs.add_output(parser, "CASE")
@@ -28,17 +34,19 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from jawplan.files.mesh import is_mesh
-    from jawplan.importing.corrections import with_loaded_landmarks, with_loaded_segment
+    from jawplan.importing.corrections import with_loaded_segment
+    from jawplan.importing.landmarks import load_landmarks
 
     meshes = {role: path for role in ROLES if (path := getattr(options, role))}
-    if bool(options.scan) == bool(meshes):
+    if bool(options.scans) == bool(meshes):
         raise JawplanError("Give either a scan, or meshes with --skull, --mandible and --face.")
-    outputs.check_new_case(options, options.scan, options.landmarks, *meshes.values(), *options.segment)
-    if options.scan and is_mesh(options.scan):
-        raise FileError(options.scan, "is a mesh and not a scan", "give it with --skull, --mandible or --face")
-    case = jawplan.import_scan(options.scan, _series_key(options)) if options.scan else jawplan.import_meshes(**meshes)
+    outputs.check_new_case(options, *chain(options.scans, options.landmarks, options.segment, *meshes.values()))
+    for path in filter(is_mesh, options.scans):
+        raise FileError(path, "is a mesh and not a scan", "give it with --skull, --mandible or --face")
+    case = jawplan.import_meshes(**meshes) if meshes else jawplan.import_scan(options.scans, _series_key(options))
     if options.landmarks:
-        case = with_loaded_landmarks(case, options.landmarks)
+        case, account = load_landmarks(case, options.landmarks)
+        print(account)
     for path in options.segment:
         case = with_loaded_segment(case, path)
     outputs.save_and_tell(case, options)
@@ -49,8 +57,8 @@ def _series_key(options: Namespace) -> str | None:
 
     if options.series is None:
         return None
-    found = list_series(options.scan)
+    found = list_series(options.scans[0])
     if not 1 <= options.series <= len(found):
         listed = ", ".join(f"{number} ({series.description})" for number, series in enumerate(found, 1))
-        raise FileError(options.scan, f"has no series {options.series}", f"choose from {listed}")
+        raise FileError(options.scans[0], f"has no series {options.series}", f"choose from {listed}")
     return found[options.series - 1].key

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -41,18 +42,23 @@ class Opening:
             self._ask_roles([Path(path) for path in paths])
 
     def open_paths(self, paths: Sequence[Path]) -> None:
-        """Whatever was named or dropped: a case, a scan, or one to three meshes."""
+        """Whatever was named or dropped: a case, a scan with any further parts or labels, or meshes."""
 
         def sort(progress: Progress) -> Callable[[], None]:
             progress(0.0, "Opening")
             load("jawplan.case.case_file")
             from jawplan.case.case_file import is_case
             from jawplan.files.mesh import is_mesh
+            from jawplan.files.volume_file import is_volume_file
 
             if meshes := [path for path in paths if is_mesh(path)]:
                 return lambda: self._ask_roles(meshes)
             if is_case(paths[0]):
                 return lambda: self._open(lambda _: jawplan.load(paths[0]), paths[0])
+            # Several loose DICOM files are slices of one scan.
+            scans = [path for path in paths if is_volume_file(path) or path.is_dir() or zipfile.is_zipfile(path)]
+            if len(scans) > 1:
+                return lambda: self._open(lambda told: jawplan.import_scan(scans, progress=told), importing=True)
             return lambda: self._survey(paths[0])
 
         self._workspace.jobs.start(BLOCKING, sort, lambda go_on: go_on())

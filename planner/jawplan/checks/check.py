@@ -15,6 +15,7 @@ CHECKS = (
     cuts.saw_injuries,
     movements.too_far,
     cuts.lost_contact,
+    data.open_mouth,
     data.coarse_scan,
     cuts.unseen_harm,
     data.estimated_references,

@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from jawplan.checks.finding import Finding
-from jawplan.head.landmarks import CONDYLES, describe
+from jawplan.dental.bite import occlusion_of
+from jawplan.errors import PlanError
+from jawplan.head.anatomy import Anatomy
+from jawplan.head.landmarks import CONDYLES, FRANKFORT, SIDES, describe
 from jawplan.osteotomy.plan import Plan
 
 COARSEST_VOXEL_MM = 1.5
-PLANE_LANDMARKS = ("N", "Po_L", "Po_R", "Or_L", "Or_R")
-"""Those that set the planes' position and pitch. The eyes' corners only steady them."""
+OPEN_MM = 3.0
 LOOK = "Check its outline on the slices, then accept this, or align it by points."
 
 
@@ -29,7 +31,7 @@ def unconfirmed_scans(plan: Plan) -> Iterator[Finding]:
 def estimated_references(plan: Plan) -> Iterator[Finding]:
     anatomy = plan.anatomy
     lower_jaw_moves = not np.allclose(plan.matrices[plan.layout.lower_jaw[0]], np.eye(4))
-    references: list[tuple[str, str, Sequence[str]]] = [("planes", "The head's planes rest", PLANE_LANDMARKS)]
+    references: list[tuple[str, str, Sequence[str]]] = [("planes", "The head's planes rest", FRANKFORT)]
     if lower_jaw_moves or plan.layout.mandible_is_split:
         references.append(("hinge", "The jaw's hinge rests", CONDYLES))
     for name, what, landmarks in references:
@@ -52,6 +54,31 @@ def coarse_scan(plan: Plan) -> Iterator[Finding]:
             "Use one with slices of 1 mm or less.",
             plan.anatomy.landmarks["A"],
         )
+
+
+def open_mouth(plan: Plan) -> Iterator[Finding]:
+    anatomy = plan.anatomy
+    gap = anatomy.cache.get("opening as scanned", anatomy, lambda: _teeth_apart(anatomy))
+    if OPEN_MM < gap < np.inf:
+        yield Finding(
+            "mouth_open",
+            "caution",
+            f"The mouth is open in the scan: the teeth are {gap:.0f} mm apart, so the measures before surgery mislead.",
+            "Close it (Bite, Autorotate) before you set the bite.",
+            anatomy.landmarks["L1"],
+        )
+
+
+def _teeth_apart(anatomy: Anatomy) -> float:
+    """Bare ridges are apart too, so molars must have been seen."""
+    if anatomy.estimated & {"cranium", "mandible"} or all(
+        anatomy.estimated & {"U6" + side, "L6" + side} for side in SIDES.values()
+    ):
+        return 0.0
+    try:
+        return occlusion_of(Plan(anatomy))[0].rise(np.eye(4))
+    except PlanError:
+        return 0.0
 
 
 def notes_on_data(plan: Plan, notes: Sequence[str]) -> Iterator[Finding]:

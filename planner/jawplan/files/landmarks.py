@@ -1,6 +1,6 @@
 """Named points: 3D Slicer's .mrk.json and .fcsv, and CSV."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,11 +12,12 @@ from jawplan.files.atomic import replacing
 from jawplan.files.landmark_tables import markups, spreadsheet
 from jawplan.files.landmark_tables.names import standard_name
 from jawplan.files.refusals import MAX_TABLE_BYTES, Unusable, reading
+from jawplan.head.landmarks import NAMES
 
 
 class _Format(NamedTuple):
     parse: Callable[[str], markups.Points]
-    format: Callable[[Mapping[str, np.ndarray]], str]
+    format: Callable[[Mapping[str, np.ndarray], Mapping[str, str]], str]
     encoding: str = "utf-8"
 
 
@@ -26,6 +27,8 @@ FORMATS = {
     # Excel takes a file for UTF-8 only if it has the byte order mark.
     **dict.fromkeys((".csv", ".txt", ".tsv"), _Format(spreadsheet.parse_csv, spreadsheet.format_csv, "utf-8-sig")),
 }
+INCISORS = {"U1": ("UR1O", "UL1O"), "L1": ("LR1O", "LL1O")}
+"""Dentists mark the edges of both central incisors, and ours lies between them."""
 
 
 def read_landmarks(path: Path | str) -> dict[str, np.ndarray]:
@@ -42,10 +45,11 @@ def read_landmarks(path: Path | str) -> dict[str, np.ndarray]:
         return _by_name(parse(text))
 
 
-def write_landmarks(path: Path | str, landmarks: Mapping[str, ArrayLike]) -> None:
-    """Writes LPS millimetres in the format that the name's ending asks for."""
+def write_landmarks(path: Path | str, landmarks: Mapping[str, ArrayLike], estimated: Container[str] = ()) -> None:
+    """Writes LPS millimetres in the format that the name's ending asks for, describing the `estimated` as such."""
     kind = _format(Path(path))
-    text = kind.format({name: np.asarray_chkfinite(point, float).reshape(3) for name, point in landmarks.items()})
+    points = {name: np.asarray_chkfinite(point, float).reshape(3) for name, point in landmarks.items()}
+    text = kind.format(points, {name: "estimated" if name in estimated else "" for name in points})
     with replacing(path) as temporary:
         temporary.write_text(text, encoding=kind.encoding, newline="")
 
@@ -63,8 +67,8 @@ def _by_name(points: markups.Points) -> dict[str, np.ndarray]:
     labels: dict[str, str] = {}
     for number, (label, position) in enumerate(points, start=1):
         name = standard_name(label.strip())
-        if not name:
-            raise Unusable(f"has no name for point {number}", "name it or delete it")
+        if not name or (name in landmarks and name not in NAMES):
+            name = f"{name or 'unnamed'} (point {number})"
         if not np.isfinite(position).all():
             raise Unusable(f"has a position for {label} that is not a number", "place it again")
         if name in landmarks and not np.allclose(landmarks[name], position, rtol=0, atol=1e-3):
@@ -75,4 +79,7 @@ def _by_name(points: markups.Points) -> dict[str, np.ndarray]:
         landmarks[name], labels[name] = position, label
     if not landmarks:
         raise Unusable("holds no placed landmarks", "choose a file that does")
+    for name, pair in INCISORS.items():
+        if name not in landmarks and landmarks.keys() >= set(pair):
+            landmarks[name] = np.mean([landmarks[tooth] for tooth in pair], axis=0)
     return landmarks

@@ -1,4 +1,4 @@
-"""Surface meshes: STL, PLY, OBJ and VTP, in whichever frame and unit they come."""
+"""Surface meshes: STL, PLY, OBJ, VTP and VTK, in whichever frame and unit they come."""
 
 import re
 from collections.abc import Mapping
@@ -12,14 +12,14 @@ from scipy.spatial import KDTree
 
 from jawplan.errors import FileError
 from jawplan.files.atomic import replacing
-from jawplan.files.meshes import obj, ply, stl, units, vtp
+from jawplan.files.meshes import legacy_vtk, obj, ply, stl, units, vtp
 from jawplan.files.meshes.welding import welded
 from jawplan.files.meshes.winding import wound_outward
 from jawplan.files.refusals import MAX_MESH_BYTES, Unusable, reading
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import affine, transform_points
 
-FORMATS = {".stl": stl, ".ply": ply, ".obj": obj, ".vtp": vtp}
+FORMATS = {".stl": stl, ".ply": ply, ".obj": obj, ".vtp": vtp, ".vtk": legacy_vtk}
 ROLES = ("skull", "mandible", "face")
 STRAY_VERTEX_RADII = 200
 """No loose bit lies this many of a mesh's own radii away; a corrupted number does."""
@@ -104,7 +104,7 @@ def write_mesh(
 
 def _format(path: Path) -> ModuleType:
     if path.suffix.lower() not in FORMATS:
-        raise FileError(path, "is not named as a mesh", "use a file that ends in .stl, .ply, .obj or .vtp")
+        raise FileError(path, "is not named as a mesh", "use a file that ends in .stl, .ply, .obj, .vtp or .vtk")
     return FORMATS[path.suffix.lower()]
 
 

@@ -63,3 +63,8 @@ def describe(name: str) -> str:
     """A landmark in words, such as "left gonion"."""
     side = next((f"{word} " for word, ending in SIDES.items() if name.endswith(ending)), "")
     return side + (CRANIUM | MANDIBLE | SKIN)[stem_of(name)]
+
+
+FRANKFORT = ("N", "Po_L", "Po_R", "Or_L", "Or_R")
+"""These set the head's planes. The eyes' corners only steady them."""
+TOOTH_NAMES = tuple(name for name in NAMES if name[0] in "UL" and name[1:2].isdigit())

@@ -8,13 +8,12 @@ from manifold3d import Manifold, OpType
 
 from jawplan.case.case import Case
 from jawplan.errors import FileError, PlanError
-from jawplan.files.landmarks import read_landmarks
 from jawplan.files.mesh import read_mesh
 from jawplan.geometry.queries import queries_of
 from jawplan.geometry.samples import scatter
 from jawplan.geometry.solids import closed, to_solid, to_surface, united
 from jawplan.geometry.surface import Surface
-from jawplan.head.landmarks import CONDYLES, NAMES
+from jawplan.head.landmarks import CONDYLES
 from jawplan.osteotomy.loaded import TELLING, landmarks_on, with_piece
 from jawplan.preparation.from_scan import bones_at_level
 from jawplan.progress import Progress, silent
@@ -41,19 +40,6 @@ def with_bone_painted(case: Case, to: str, centres: np.ndarray, radius: float) -
         )
     bones: dict = {to: to_surface(to_solid(getattr(case.anatomy, to)) + taken), other: to_surface(left)}
     return case.with_anatomy(replace(case.anatomy, **bones))
-
-
-def with_loaded_landmarks(case: Case, path: Path | str) -> Case:
-    """The landmarks that the file names replace the automatic ones."""
-    known = {name: point for name, point in read_landmarks(path).items() if name in NAMES}
-    if not known:
-        raise FileError(path, "names none of the landmarks used here", "use names such as N, A, Pog or Go_L")
-    try:
-        return case.with_anatomy(case.anatomy.with_landmarks(known))
-    except PlanError:
-        raise FileError(
-            path, "has landmarks far from their place on this head", "load the ones made on this scan"
-        ) from None
 
 
 def with_loaded_segment(case: Case, path: Path | str, name: str | None = None) -> Case:

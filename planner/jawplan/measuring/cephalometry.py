@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from jawplan.geometry.transforms import transform_points, unit
-from jawplan.head.landmarks import PAIRED
+from jawplan.head.anatomy import Anatomy
+from jawplan.head.landmarks import FRANKFORT, PAIRED
 
 NORM_SET = "Peterson's Principles of Oral and Maxillofacial Surgery, 4th ed."
 
@@ -122,3 +123,11 @@ def measure(landmarks: Mapping[str, np.ndarray], head_frame: np.ndarray) -> dict
         "Upper lip to E-line": ((at["Ls"] - at["Prn"]) * e_line.conjugate()).imag,
         "Lower lip to E-line": ((at["Li"] - at["Prn"]) * e_line.conjugate()).imag,
     }
+
+
+def estimated_measures(anatomy: Anatomy) -> set[str]:
+    """A number is as sure as the least sure landmark in it. Those to a side rest on the head's planes too."""
+    known = {name: point + (np.nan if name in anatomy.estimated else 0) for name, point in anatomy.landmarks.items()}
+    unsure = {name for name, value in measure(known, anatomy.head_frame).items() if np.isnan(value)}
+    planes_estimated = not anatomy.estimated.isdisjoint(FRANKFORT)
+    return unsure | {name for name, kind in MEASURES.items() if kind.sides and planes_estimated}

@@ -23,6 +23,7 @@ ABOVE_PALATE_MM = 4.5
 CANINE_WITH_MARGIN_MM = 28.0
 MOLAR_WITH_MARGIN_MM = 23.0
 ROOT_MARGIN_MM, MOST_SLIDE_MM = 2.5, 6.0
+CANAL_MARGIN_MM, BESIDE_CANAL_MM = 2.0, 0.5
 HALF_CANINE_MM = 4.0
 FEWEST_RAYS = 30
 OUTER_PLATE_MM = 3.2
@@ -124,15 +125,18 @@ def _mandible_frame(anatomy: Anatomy) -> np.ndarray:
 def _sagittal_splits(anatomy: Anatomy) -> tuple[Cut, ...]:
     frame = _mandible_frame(anatomy)
     marks, bone = _in_frame(anatomy, frame), SurfaceQueries(anatomy.mandible.transformed(np.linalg.inv(frame)))
-    cuts = []
+    cuts, canals = [], transform_points(np.linalg.inv(frame), anatomy.canal.vertices)
     for (side, ending), sign in zip(SIDES.items(), (1, -1), strict=True):
         condyle, angle, molar = (marks[stem + ending] for stem in ("Co", "Go", "L6"))
         level = min(max(6.0, condyle[2] - 0.6 * (condyle[2] - angle[2])), condyle[2] - 26)
+        canal = canals[(sign * canals[:, 0] > 0) & (canals[:, 1] > molar[1] + 7)] * (sign, 1, 1)
+        level = np.clip(canal[:, 2].max(initial=-np.inf) + CANAL_MARGIN_MM, level, level + MOST_SLIDE_MM)
         border = unit((condyle - angle) * (0, 1, 1))
         behind = np.cross(border, LEFT)
         rear = angle + border * (level - 14 - angle[2]) / border[2] - BEHIND_NERVE_ENTRY_MM * behind
+        rear += behind * min(np.max((canal - rear) @ behind + CANAL_MARGIN_MM, initial=0), MOST_SLIDE_MM)
         front = molar[1] + 9
-        plane = _splitting_plane(bone, sign, front, level, rear, behind)
+        plane = _splitting_plane(bone, sign, front, level, rear, behind, canal)
 
         def on_split(y: float, z: float, plane: np.ndarray = plane, sign: int = sign) -> np.ndarray:
             return np.array([sign * (plane @ (y, z, 1)), y, z])
@@ -152,9 +156,9 @@ def _sagittal_splits(anatomy: Anatomy) -> tuple[Cut, ...]:
 
 
 def _splitting_plane(
-    bone: SurfaceQueries, sign: int, front: float, level: float, rear: np.ndarray, behind: np.ndarray
+    bone: SurfaceQueries, sign: int, front: float, level: float, rear: np.ndarray, behind: np.ndarray, canal: np.ndarray
 ) -> np.ndarray:
-    """(a, b, c) of the plane |x| = a y + b z + c that best leaves an outer plate, and stays inside the ramus."""
+    """(a, b, c) of the plane |x| = a y + b z + c that best leaves an outer plate and passes outside the `canal`."""
     y, z = np.mgrid[front : rear[1] + 10 : 1.5, -45 : level + 1 : 1.5].reshape(2, -1)
     rays = np.c_[np.zeros_like(y), y, z]
     rays = rays[(rays - rear) @ behind < 0]
@@ -173,7 +177,9 @@ def _splitting_plane(
 
     def misses(plane: np.ndarray) -> np.ndarray:
         x = terms @ plane
-        return np.r_[x - wanted, 8 * np.maximum(x - outer + 1.2, 0), 2 * np.maximum(inner + 0.8 - x, 0)]
+        into_canal = np.maximum(canal[:, 0] + BESIDE_CANAL_MM - canal[:, 1:] @ plane[:2] - plane[2], 0)
+        out_of_bone = 8 * np.maximum(x - outer + 1.2, 0), 2 * np.maximum(inner + 0.8 - x, 0)
+        return np.concatenate([x - wanted, *out_of_bone, 50 * into_canal])
 
     return least_squares(misses, np.linalg.lstsq(terms, wanted)[0], loss="soft_l1", f_scale=3).x
 

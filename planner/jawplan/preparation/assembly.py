@@ -16,6 +16,7 @@ from jawplan.head.orientation import frankfort_frame
 from jawplan.head_model.fit import Fit
 from jawplan.head_model.model import Head, Part
 from jawplan.head_model.projection import project
+from jawplan.preparation.evidence import out_of_order
 from jawplan.preparation.landmarking import settle_landmarks
 
 GOOD_FIT_SHARE = 0.6
@@ -54,6 +55,9 @@ def assemble(fit: Fit, cranium: Surface | None, mandible: Surface | None, skin: 
     mandible = model_bone(head, "mandible") if mandible is None else mandible
 
     landmarks, unseen = settle_landmarks(head, cranium, mandible, whole)
+    impossible = out_of_order(landmarks, frankfort_frame(landmarks)[:3, :3])
+    # The model keeps their order. The skin's stay on the skin, which the lips and the prediction are tied to.
+    landmarks |= {name: head.landmarks[name] for name in impossible if not on_skin(name)}
     for name, point in landmarks.items():
         if on_skin(name):
             guessed = rebuilt[np.sum((whole.vertices - point) ** 2, axis=1).argmin()]
@@ -83,7 +87,7 @@ def assemble(fit: Fit, cranium: Surface | None, mandible: Surface | None, skin: 
         rebuilt_bone,
         landmarks,
         frankfort_frame(landmarks),
-        frozenset(estimated),
+        frozenset(estimated | impossible),
     )
     return Prepared(anatomy, (*notes, *_doubts(fit, estimated)))
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from jawplan.errors import AnatomyError
+from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.volume import Volume
 from jawplan.head.anatomy import Anatomy
@@ -14,9 +15,10 @@ from jawplan.head_model.fit import Fit, fit_head
 from jawplan.head_model.locate import locate
 from jawplan.head_model.model import Part, load_head_model
 from jawplan.preparation.assembly import Prepared, assemble
+from jawplan.preparation.evidence import at_the_edge, without_enamel
 from jawplan.preparation.grey_values import AIR, BONE_LEVEL, SOFT_TISSUE, Calibration, is_label_map, resized
 from jawplan.preparation.jaws import JawFinder
-from jawplan.preparation.labels import roots_and_canal
+from jawplan.preparation.labels import not_bone, roots_and_canal, soft_tissue
 from jawplan.preparation.observing import cut_off_by_edge, observe_scan
 from jawplan.preparation.skin import skin_of_scan
 from jawplan.progress import Progress, silent
@@ -25,9 +27,7 @@ FINEST_MM, COARSEST_MM = 0.62, 1.5
 FINEST_DENTAL_MM = 0.25
 BRIGHTEST_METAL_HU = 8000.0
 SMALLEST_HEAD_MM = 50.0
-SOFT_TISSUE_LABEL_MM3 = 1.3e6
-"""No skull is this large."""
-LEAST_JAW_SHARE = 0.4
+LEAST_JAW_SHARE, LEAST_TEETH_SHARE = 0.4, 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,29 +80,56 @@ def head_axes(raw: Volume) -> np.ndarray | None:
         return None
 
 
-def prepare_scan(raw: Volume, progress: Progress = silent) -> Prepared:
-    found = find_head(raw, progress)
-    fit, scan, voxel, labels = found.fit, found.scan, found.voxel, found.labels
+def prepare_scan(raw: Volume, progress: Progress = silent, labels: Volume | None = None) -> Prepared:
+    """`raw` may itself be a label map. Otherwise its `labels` help to part the jaws, and show roots and canals."""
+    found, notes = find_head(raw, progress), []
+    if found.labels is not None and (others := not_bone(found.labels, found.fit.head)):
+        found = find_head(raw.holding(np.where(np.isin(raw.values, others), 0, raw.values)))
+        notes.append(f"These labels lie where no bone does, and are left out: {', '.join(map(str, others))}.")
+    fit, scan, voxel, is_grey = found.fit, found.scan, found.voxel, found.labels is None
+    labels = labels or found.labels
     progress(0.45, "Separating the jaws")
     finder = JawFinder(fit.head)
-    if labels is None:
-        cranium, mandible = finder.separate(finder.bone_field(scan, BONE_LEVEL, voxel))
-    else:
-        bone = scan.values > BONE_LEVEL
-        nearest = np.clip(np.rint(labels.indices_of(scan.points_of(bone))), 0, np.array(labels.values.shape) - 1)
-        names = np.zeros(bone.shape, np.int32)
-        names[bone] = labels.values[tuple(nearest.astype(int).T)]
-        cranium, mandible = finder.separate(scan.holding(scan.values - np.float32(BONE_LEVEL)), names)
+    field = (
+        finder.bone_field(scan, BONE_LEVEL, voxel) if is_grey else scan.holding(scan.values - np.float32(BONE_LEVEL))
+    )
+    cranium, mandible = finder.separate(field, None if labels is None else _names_of_bone(field, labels))
     progress(0.65, "Finding the skin")
     skin = skin_of_scan(scan, fit.head, voxel, found.cut_off) if found.has_skin else None
     progress(0.85, "Placing landmarks")
     prepared = assemble(fit, *map(_if_any, (cranium, mandible, skin)))
-    prepared = replace(prepared, anatomy=replace(prepared.anatomy, voxel_mm=float(raw.spacing.max())))
+    anatomy, notes = prepared.anatomy, [*notes, *prepared.notes]
+    unearned = at_the_edge(anatomy.landmarks, raw, found.cut_off)
+    unearned |= without_enamel(anatomy.landmarks, scan) if is_grey else set()
+    anatomy = replace(anatomy, voxel_mm=float(raw.spacing.max()), estimated=anatomy.estimated | unearned)
     if labels is not None:
         roots, canal = roots_and_canal(labels, fit.head)
-        return replace(prepared, anatomy=replace(prepared.anatomy, roots=roots, canal=canal))
-    kept = scan.cropped(scan.box_around(prepared.anatomy.envelope.vertices, 5))
-    return replace(prepared, scan=_whole_numbers(kept), dental_scan=_round_the_teeth(raw, prepared.anatomy))
+        anatomy = replace(anatomy, roots=roots, canal=canal)
+    if not is_grey:
+        return Prepared(anatomy, tuple(notes))
+    if labels is not None:
+        _check_labels(anatomy, scan)
+    kept = scan.cropped(scan.box_around(anatomy.envelope.vertices, 5))
+    return Prepared(anatomy, tuple(notes), _round_the_teeth(raw, anatomy), _whole_numbers(kept))
+
+
+def _names_of_bone(field: Volume, labels: Volume) -> np.ndarray:
+    bone = field.values > 0
+    nearest = np.clip(np.rint(labels.indices_of(field.points_of(bone))), 0, np.array(labels.values.shape) - 1)
+    names = np.zeros(bone.shape, np.int32)
+    names[bone] = labels.values[tuple(nearest.astype(int).T)]
+    return names
+
+
+def _check_labels(anatomy: Anatomy, scan: Volume) -> None:
+    """Labels from another scan would put the roots and canals in the wrong place."""
+    roots, canal = anatomy.roots, anatomy.canal
+    if len(roots.faces):
+        fits = np.mean(scan.at(roots.vertices - roots.normals, AIR) > 2 * BONE_LEVEL) > LEAST_TEETH_SHARE
+    else:
+        fits = len(canal.faces) > 0 and np.mean(SurfaceQueries(anatomy.mandible).distance(canal.vertices) < 8) > 0.95
+    if not fits:
+        raise AnatomyError("has no labelled teeth or canals that lie on the scan's", "give this scan's own label map")
 
 
 def _round_the_teeth(raw: Volume, anatomy: Anatomy) -> Volume | None:
@@ -135,9 +162,7 @@ def _if_any(surface: Surface | None) -> Surface | None:
 
 def _painted(labels: Volume) -> tuple[Volume, bool]:
     """The scan that a label map stands for, and whether one label is the soft tissue."""
-    thinned = labels.values[::2, ::2, ::2]
-    names, counts = np.unique(thinned[thinned > 0], return_counts=True)
-    soft = names[counts * 8 * np.prod(labels.spacing) > SOFT_TISSUE_LABEL_MM3]
+    soft = soft_tissue(labels)
     # Bone is as far above its level as its surroundings are below, so that the surface stays on the label's edge.
     around = SOFT_TISSUE if len(soft) else AIR
     values = np.where(labels.values > 0, np.int16(2 * BONE_LEVEL - around), np.int16(AIR))

@@ -88,7 +88,7 @@ def write_report(
         parts.append(text("Lilac-tinted skin was not measured: it is estimated."))
     progress(0.8, "Drawing the report")
     parts += [PageBreak(), *_section("Cephalometry", tables.measurement_table(case, [("Planned", plan, face)]))]
-    parts.append(text(f"Norms: {NORM_SET}"))
+    parts.append(text(f"Norms: {NORM_SET} {tables.KEY_TO_ESTIMATES if plan.anatomy.estimated else ''}"))
     parts += _section("Measurements", tables.TextTable(("", "Before", "Planned"), ruler_rows(case.rulers, plan, face)))
     parts += [_bite(plan, bite)] if bite else []
     write_pages(path, title, [*parts, *_audit(case, predictor, engine)], stamp(plan))

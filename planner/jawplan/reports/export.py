@@ -22,7 +22,7 @@ from jawplan.files.mesh import MeshConvention, write_mesh
 from jawplan.geometry.transforms import transform_points, unit
 from jawplan.head.colours import deviation_colours, fitting_scale, skin_colours
 from jawplan.head.portrait import portrait
-from jawplan.measuring.cephalometry import MEASURES, measure
+from jawplan.measuring.cephalometry import MEASURES, estimated_measures, measure
 from jawplan.measuring.changes import landmarks_after
 from jawplan.measuring.sites import whole_movements
 from jawplan.osteotomy.plan import Plan
@@ -130,7 +130,7 @@ def summary(case: Case, face: PredictedFace, warnings: Sequence[str] = ()) -> di
     head_frame = to_file @ anatomy.head_frame
     head_frame[:3, :3] = unit(head_frame[:3, :3].T).T
     after, files = landmarks_after(plan, face), _segment_files(plan.segments)
-    findings = check(case)
+    findings, unsure = check(case), estimated_measures(anatomy)
     measured = [measure(marks, anatomy.head_frame) for marks in (anatomy.landmarks, after)]
     return {
         **_origin(plan),
@@ -153,7 +153,12 @@ def summary(case: Case, face: PredictedFace, warnings: Sequence[str] = ()) -> di
             for name, point in anatomy.landmarks.items()
         },
         "measurements": {
-            name: {"before": measured[0][name], "after": measured[1][name], "unit": kind.unit.strip()}
+            name: {
+                "before": measured[0][name],
+                "after": measured[1][name],
+                "unit": kind.unit.strip(),
+                "estimated": name in unsure,
+            }
             for name, kind in MEASURES.items()
         },
         "estimated": sorted(anatomy.estimated & {"cranium", "mandible", "face"}),

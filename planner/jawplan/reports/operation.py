@@ -65,7 +65,9 @@ def order_in_words(plan: Plan) -> str:
 
 def _read_at(plan: Plan, segment: str) -> str:
     landmark = plan.reading_landmark(segment)
-    return TEETH.get(stem_of(landmark), describe(landmark)) if landmark else "cut"
+    if not landmark:
+        return "cut"
+    return "estimated " * (landmark in plan.anatomy.estimated) + TEETH.get(stem_of(landmark), describe(landmark))
 
 
 def movement_lines(plan: Plan) -> list[str]:

@@ -8,7 +8,7 @@ from jawplan.audit import LIMIT_DEGREES, LIMIT_MM, findings
 from jawplan.case.case import Case
 from jawplan.geometry.surface import Surface
 from jawplan.head.movement import SHIFTS, amount_in_words
-from jawplan.measuring.cephalometry import MEASURES, measure
+from jawplan.measuring.cephalometry import MEASURES, estimated_measures, measure
 from jawplan.measuring.changes import landmark_movements, landmarks_after
 from jawplan.measuring.regions import regional_errors
 from jawplan.osteotomy.cuts import title_of
@@ -20,6 +20,8 @@ TRACKED = (
     *("ANS", "A", "PNS", "U1", "U3_R", "U3_L", "U6_R", "U6_L", "L1", "L6_R", "L6_L", "B", "Pog", "Me"),
     *("Go_R", "Go_L", "Co_R", "Co_L", "Prn", "Sn", "Ls", "Li", "B'", "Pog'", "Me'"),
 )
+ROUGHLY = "≈"
+KEY_TO_ESTIMATES = f"{ROUGHLY} marks an estimated landmark, and any number that rests on one."
 
 
 class TextTable(NamedTuple):
@@ -39,7 +41,10 @@ def segment_table(plan: Plan) -> TextTable:
 def landmark_table(plan: Plan, face: PredictedFace | None) -> TextTable:
     moves = landmark_movements(plan, face)
     rows = [
-        [name, *(amount_in_words(word, moves[name][word]).replace(" mm", "") for word in SHIFTS)]
+        [
+            ROUGHLY * (name in plan.anatomy.estimated) + name,
+            *(amount_in_words(word, moves[name][word]).replace(" mm", "") for word in SHIFTS),
+        ]
         for name in TRACKED
         if name in moves
     ]
@@ -53,10 +58,10 @@ def measurement_table(
     frame = case.anatomy.head_frame
     columns = [measure(case.anatomy.landmarks, frame)]
     columns += [{} if face is None else measure(landmarks_after(plan, face), frame) for _, plan, face in planned]
-    rows = [
-        [name, *(kind.in_words(values[name]) if values else "…" for values in columns), *[kind.norm] * norms]
-        for name, kind in MEASURES.items()
-    ]
+    rows, estimated = [], estimated_measures(case.anatomy)
+    for name, kind in MEASURES.items():
+        cells = (ROUGHLY * (name in estimated) + kind.in_words(values[name]) if values else "…" for values in columns)
+        rows.append([name, *cells, *[kind.norm] * norms])
     return TextTable(("Measure", "Before", *(title for title, *_ in planned), *["Norm"] * norms), rows)
 
 

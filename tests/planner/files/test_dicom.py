@@ -318,3 +318,23 @@ def test_each_slice_of_a_vendors_tilted_scan_lies_where_its_header_says(real_dat
         points = dataset.ImagePositionPatient + pixels @ steps
         read = [image.EvaluateAtPhysicalPoint(point.tolist()) for point in points]
         assert np.corrcoef(read, dataset.pixel_array[pixels[:, 1], pixels[:, 0]])[0, 1] > 0.97
+
+
+def test_a_series_made_anonymous_file_by_file_and_written_with_decimal_commas_opens(tmp_path):
+    slices = Acquisition().slices()
+    for number, dataset in enumerate(slices):
+        dataset.SeriesInstanceUID = f"1.2.9.{number}"
+    for path in save(slices, tmp_path).iterdir():
+        assert b"2.0\\1.5" in path.read_bytes()
+        path.write_bytes(path.read_bytes().replace(b"2.0\\1.5", b"2,0\\1,5"))
+    assert_is_phantom(read_scan(tmp_path))
+
+
+def test_slices_with_only_a_location_are_stacked_by_it_with_a_note(tmp_path):
+    slices = Acquisition().slices()
+    for dataset in slices:
+        dataset.SliceLocation = dataset.ImagePositionPatient[2]
+        del dataset.ImagePositionPatient
+    image = read_scan(save(slices, tmp_path))
+    np.testing.assert_array_equal(sitk.GetArrayFromImage(image), Acquisition().values)
+    assert image.GetSpacing() == (1.5, 2, 3) and "check left and right" in scan_notes(image)[0]

@@ -105,5 +105,12 @@ def test_a_real_patients_points_keep_their_sides(real_data):
     points = {}
     for path in (real_data / "landmarks").glob("*.mrk.json"):
         points |= read_landmarks(path)
-    assert len(points) == 58 and {"S", "N", "A", "B", "Pog", "Ba"} <= set(points)
+    assert len(points) == 60 and {"U1", "L1", "S", "N", "A", "B", "Pog", "Ba"} <= set(points)
     assert all(points[f"{name}_L"][0] > points[f"{name}_R"][0] for name in ("Co", "Go", "Or", "Po", "U3", "L3"))
+
+
+def test_what_automatic_landmarking_and_stray_clicks_leave_in_a_file_loads(tmp_path):
+    given = [("UR1O", -4), ("UL1O", 6), ("", 7), ("F-1", 8), ("F-1", 9), ("N", 3)]
+    points = [{"label": label, "position": [x, -80, 0], "positionStatus": "preview"} for label, x in given]
+    read = read_text(tmp_path, json.dumps({"markups": [{"controlPoints": points}]}), "a.mrk.json")
+    assert (read["U1"], read["N"], len(read)) == ([1, -80, 0], [3, -80, 0], 7)

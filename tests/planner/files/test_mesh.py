@@ -3,6 +3,7 @@ import struct
 import numpy as np
 import pytest
 import pyvista as pv
+from vtkmodules.vtkIOLegacy import vtkPolyDataWriter
 from vtkmodules.vtkIOXML import vtkXMLPolyDataWriter
 
 from jawplan.errors import FileError
@@ -10,7 +11,7 @@ from jawplan.files import refusals
 from jawplan.files.mesh import MeshConvention, is_mesh, read_mesh, read_meshes, write_mesh
 from jawplan.geometry.surface import Surface
 
-ENDINGS = [".stl", ".ply", ".obj", ".vtp"]
+ENDINGS = [".stl", ".ply", ".obj", ".vtp", ".vtk"]
 
 
 def ball(radius=70.0, centre=(25.0, -40.0, 300.0)):
@@ -237,3 +238,42 @@ def test_real_head_scans_keep_their_size_in_any_unit(real_data, tmp_path, name):
     head = read_mesh(real_data / "head-scans" / name)
     for scale in (1, 10, 25.4, 1000):
         assert read_meshes({"face": saved_by_vtk(head, tmp_path / "a.ply", scale)})[1].mm_per_unit == scale
+
+
+@pytest.mark.parametrize(
+    ("name", "binary", "quirk"),
+    [
+        ("padded.ply", True, lambda data: data + b"\0" * 3),
+        ("padded.stl", False, lambda data: data + b"\0"),
+        ("spare.obj", False, lambda data: data.replace(b"\nf ", b"\nv 0 0 300\nf ", 1).rstrip()),
+        ("edge.obj", False, lambda data: data + b"f 1 2\n"),
+    ],
+)
+def test_what_other_writers_leave_in_a_whole_mesh_is_passed_over(tmp_path, name, binary, quirk):
+    path = tmp_path / name
+    saved_by_vtk(ball(), path, binary=binary)
+    path.write_bytes(quirk(path.read_bytes()))
+    assert_same_faces(read_mesh(path), ball())
+
+
+def test_a_text_ply_with_windows_nan_normals_opens(tmp_path):
+    head = "ply\nformat ascii 1.0\nelement vertex 3\n" + "".join(f"property float {n}\n" for n in ("x", "y", "z", "nx"))
+    head += "element face 1\nproperty list uchar int vertex_indices\nend_header\n"
+    body = "0 0 0 -nan(ind)\n9 0 0 1\n0 9 0 1\n3 0 1 2\n"
+    (tmp_path / "a.ply").write_text(head + body)
+    assert read_mesh(tmp_path / "a.ply", MeshConvention()).face_areas.tolist() == [40.5]
+
+
+@pytest.mark.parametrize("version", [42, 51])
+def test_slicers_vtk_with_strips_in_ras(tmp_path, version):
+    writer = vtkPolyDataWriter()
+    writer.SetInputData(ball().transformed(np.diag([-1.0, -1, 1, 1])).to_pyvista().strip())
+    writer.SetFileName(str(tmp_path / "a.vtk"))
+    writer.SetHeader("3D Slicer output. SPACE=RAS")
+    writer.SetFileVersion(version)
+    writer.SetFileTypeToBinary()
+    writer.Write()
+    read = read_mesh(tmp_path / "a.vtk")
+    assert read.volume == pytest.approx(ball().volume) and read.vertices.mean(0) == pytest.approx(
+        ball().vertices.mean(0)
+    )

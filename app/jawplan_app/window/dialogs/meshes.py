@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QGridLayou
 
 from jawplan_app.window.panels.controls import button, label
 
-MESH_FILES = "Meshes (*.stl *.ply *.obj *.vtp *.STL *.PLY *.OBJ *.VTP);;All files (*)"
+MESH_FILES = "Meshes (*.stl *.ply *.obj *.vtp *.vtk *.STL *.PLY *.OBJ *.VTP *.VTK);;All files (*)"
 ROLES = {"skull": "Skull or maxilla", "mandible": "Mandible", "face": "Face"}
 NAME_HINTS = {"mandible": "mand|lower", "face": "face|skin|soft|head", "skull": "skull|crani|max|upper|bone"}
 

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QFileDialog
 
+from jawplan.case.case import Case
 from jawplan.errors import JawplanError
 from jawplan.files.landmarks import write_landmarks
 from jawplan.head.movement import TURNS, Movement
 from jawplan.measuring.cephalometry import NORM_SET
-from jawplan.reports.tables import measurement_table
+from jawplan.reports.tables import KEY_TO_ESTIMATES, measurement_table
 from jawplan_app.state.workspace import Workspace
 from jawplan_app.window.panels.controls import MovementFields, Panel, Table, button, label, row
 
@@ -28,9 +29,11 @@ class OrientPanel(Panel):
             "Head position", label("From the Frankfort and midsagittal planes of the landmarks.", "hint"), self.turn
         )
         self.add(row(self.rings, button("Back to Frankfort", lambda: self._set_turn(Movement()))))
-        self.add("Landmarks", row(button("Load…", self._load), button("Save…", self._save)))
+        self.account = label(role="hint")
+        self.account.hide()
+        self.add("Landmarks", row(button("Load…", self._load), button("Save…", self._save)), self.account)
         self._table = Table(156)
-        self.add(self._table, label(f"Norms: {NORM_SET}", "hint"))
+        self.add(self._table, label(f"Norms: {NORM_SET} {KEY_TO_ESTIMATES}", "hint"))
 
     def refresh(self) -> None:
         self.turn.show_movement(self._current_turn())
@@ -44,18 +47,23 @@ class OrientPanel(Panel):
         self.workspace.edit(lambda case: case.with_head_turn(turn))
 
     def _load(self) -> None:
-        from jawplan.importing.corrections import with_loaded_landmarks
+        from jawplan.importing.landmarks import load_landmarks
 
-        path, _ = QFileDialog.getOpenFileName(
-            self, "Load landmarks", "", "Landmarks (*.json *.fcsv *.csv);;All files (*)"
-        )
-        if path:
-            self.workspace.edit(lambda case: with_loaded_landmarks(case, path))
+        def loaded(case: Case) -> Case:
+            case, account = load_landmarks(case, paths)
+            self.account.setText(account)
+            self.account.show()
+            return case
+
+        kinds = "Landmarks (*.json *.fcsv *.csv);;All files (*)"
+        if paths := QFileDialog.getOpenFileNames(self, "Load landmarks", "", kinds)[0]:
+            self.workspace.edit(loaded)
 
     def _save(self) -> None:
         path, _ = QFileDialog.getSaveFileName(self, "Save landmarks", "landmarks.mrk.json", LANDMARK_FILES)
         try:
             if path:
-                write_landmarks(path, dict(self.workspace.case.anatomy.landmarks))
+                anatomy = self.workspace.case.anatomy
+                write_landmarks(path, dict(anatomy.landmarks), anatomy.estimated)
         except JawplanError as error:
             self.workspace.problem.emit(str(error))

@@ -12,6 +12,7 @@ from typing import IO, Any
 import numpy as np
 import pydicom
 from pydicom import Dataset
+from pydicom.dataelem import RawDataElement
 
 from jawplan.files.dicom.sources import looks_like_dicom
 from jawplan.files.refusals import Unusable, check_voxels
@@ -120,6 +121,7 @@ def _slices(name: str, header: Dataset, series: str) -> list[Slice]:
     if modality in NOT_ANATOMY or "LOCALIZER" in image_type or not is_grey:
         raise Unusable("holds only scouts, screenshots or reports", ORIGINAL_SERIES)
     check_voxels([*size, count])
+    _mend_decimal_commas(header)
     patient = _hashed(header, "PatientID", "PatientName", "PatientBirthDate")
     shared = (header.get("SharedFunctionalGroupsSequence") or [Dataset()])[0]
     per_frame = header.get("PerFrameFunctionalGroupsSequence")
@@ -127,7 +129,8 @@ def _slices(name: str, header: Dataset, series: str) -> list[Slice]:
     for frame in range(count):
         groups = (per_frame[frame] if per_frame else Dataset(), shared)
         orientation, position, pixel = _geometry(header, groups)
-        order = FrameOrder.CERTAIN
+        is_placed = _lookup(header, groups, "ImagePositionPatient")
+        order = FrameOrder.CERTAIN if is_placed else FrameOrder.IMPLIED
         if count > 1 and "PlanePositionSequence" not in groups[0]:
             normal = np.cross(*orientation)
             offset, order = _frame_offset(header, groups, frame, position, normal)
@@ -159,12 +162,24 @@ def _slices(name: str, header: Dataset, series: str) -> list[Slice]:
     return slices
 
 
+def _mend_decimal_commas(header: Dataset) -> None:
+    """Some programs write numbers as their country does. DICOM parts values with a backslash, so no doubt arises."""
+    for keyword in (*FUNCTIONAL_GROUPS, "SliceLocation"):
+        raw = header.get_item(keyword)
+        if isinstance(raw, RawDataElement) and raw.value and b"," in raw.value:
+            header[keyword] = raw._replace(value=raw.value.replace(b",", b"."))
+
+
 def _geometry(header: Dataset, groups: tuple[Dataset, Dataset]) -> tuple[np.ndarray, np.ndarray, tuple[float, float]]:
     """Nothing here has a default: a guess could mirror or stretch the patient."""
     orientation, position, spacing = (
         _lookup(header, groups, keyword)
         for keyword in ("ImageOrientationPatient", "ImagePositionPatient", "PixelSpacing")
     )
+    is_one_slice = int(header.get("NumberOfFrames") or 1) == 1
+    if orientation and not position and is_one_slice and header.get("SliceLocation") is not None:
+        normal = np.cross(*_finite(orientation).reshape(2, 3))
+        position = list(float(header.SliceLocation) * normal * np.sign(normal[np.abs(normal).argmax()]))
     if not orientation or not position:
         raise Unusable("does not record where its slices lie, so left and right can't be told", ORIGINAL_SERIES)
     if not spacing or _finite(spacing).min() <= 0:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -80,7 +80,7 @@ def survey(source: Source, progress: Progress) -> Survey:
             refused[name] = refusal
         except Exception as error:
             damaged[name] = error.series if isinstance(error, DamagedFile) else None
-    volumes = [_volume(group) for group in _parallel_groups(slices)]
+    volumes = [_volume(group) for group in _parallel_groups(_with_lone_slices_joined(slices))]
     volumes = [volume for volume in volumes if len(volume.slices) >= FEWEST_SLICES]
     volumes.sort(key=lambda volume: (source.chosen in volume.files, volume.merit), reverse=True)
     if source.chosen in refused:
@@ -105,6 +105,17 @@ def _why_nothing(slices: int, refused: dict[str, Unusable], damaged: int) -> Unu
     return Unusable(
         "holds no DICOM images", "open the folder with the scan's slices, or a NIfTI, NRRD or MHA file itself"
     )
+
+
+def _with_lone_slices_joined(slices: list[Slice]) -> list[Slice]:
+    """Some anonymisers give every file a series of its own. The series' number then tells which belong together."""
+    sizes = Counter(each.series for each in slices)
+    return [
+        replace(each, series=f"number {each.series_number}")
+        if sizes[each.series] == 1 and each.series_number is not None
+        else each
+        for each in slices
+    ]
 
 
 def _parallel_groups(slices: list[Slice]) -> list[list[Slice]]:

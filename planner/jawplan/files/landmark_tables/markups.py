@@ -32,14 +32,15 @@ def parse_json(text: str) -> Points:
             _lps_signs(markup.get("coordinateSystem", "LPS")) * MM_PER_UNIT[unit if isinstance(unit, str) else unit[0]]
         )
         for point in markup.get("controlPoints", ()):
-            if point.get("positionStatus", "defined") == "defined":
+            if point.get("positionStatus", "defined") in ("defined", "preview"):
                 points.append((str(point.get("label", "")), np.array(point["position"], float).reshape(3) * scale))
     return points
 
 
-def format_json(landmarks: Mapping[str, np.ndarray]) -> str:
+def format_json(landmarks: Mapping[str, np.ndarray], descriptions: Mapping[str, str]) -> str:
     points = [
-        {"label": name, "position": point.tolist(), "positionStatus": "defined"} for name, point in landmarks.items()
+        {"label": name, "description": descriptions[name], "position": point.tolist(), "positionStatus": "defined"}
+        for name, point in landmarks.items()
     ]
     markup = {"type": "Fiducial", "coordinateSystem": "LPS", "coordinateUnits": "mm", "controlPoints": points}
     return json.dumps({"@schema": SCHEMA, "markups": [markup]}, indent=2) + "\n"
@@ -63,11 +64,11 @@ def parse_fcsv(text: str) -> Points:
     return points
 
 
-def format_fcsv(landmarks: Mapping[str, np.ndarray]) -> str:
+def format_fcsv(landmarks: Mapping[str, np.ndarray], descriptions: Mapping[str, str]) -> str:
     text = io.StringIO()
     text.write(f"# Markups fiducial file version = 4.13\n# CoordinateSystem = LPS\n# columns = {FCSV_COLUMNS}\n")
     csv.writer(text, lineterminator="\n").writerows(
-        [number, *point.tolist(), 0, 0, 0, 1, 1, 1, 0, name, "", ""]
+        [number, *point.tolist(), 0, 0, 0, 1, 1, 1, 0, name, descriptions[name], ""]
         for number, (name, point) in enumerate(landmarks.items())
     )
     return text.getvalue()

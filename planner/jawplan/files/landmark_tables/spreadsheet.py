@@ -44,12 +44,14 @@ def as_text(typed: str) -> str:
     return f"'{typed}" if FORMULA.match(typed) else typed
 
 
-def format_csv(landmarks: Mapping[str, np.ndarray]) -> str:
+def format_csv(landmarks: Mapping[str, np.ndarray], descriptions: Mapping[str, str]) -> str:
     """With 3D Slicer's headings, which name the frame."""
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(["label", "l", "p", "s"])
-    writer.writerows([as_text(name), *(f"{value:.6f}" for value in point)] for name, point in landmarks.items())
+    writer.writerow(["label", "l", "p", "s", "description"])
+    writer.writerows(
+        [as_text(name), *(f"{value:.6f}" for value in point), descriptions[name]] for name, point in landmarks.items()
+    )
     return text.getvalue()
 
 

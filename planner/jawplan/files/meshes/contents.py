@@ -31,6 +31,13 @@ def fans(corners: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return corners[np.stack([first, first + step + 1, first + step + 2], axis=1)]
 
 
+def strips(corners: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """As `fans`, from triangle strips. VTK's own triangulation would follow a corrupt corner out of its memory."""
+    first, second, third = fans(np.arange(len(corners)), counts).T
+    triangles = corners[np.stack([second - 1, second, third], axis=1)]
+    return np.where(((second - first) % 2 == 1)[:, None], triangles, triangles[:, ::-1])
+
+
 def numbers(text: bytes, dtype: type = np.float64) -> np.ndarray:
     """All the numbers between white space; anything else in the text is a `ValueError`."""
     blocks: list[np.ndarray] = [np.empty(0, dtype)]

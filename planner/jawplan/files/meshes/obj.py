@@ -10,6 +10,9 @@ from jawplan.files.meshes.contents import Contents, fans
 from jawplan.files.refusals import MAX_TRIANGLES, Unusable, check_triangles
 from jawplan.geometry.surface import Surface
 
+SPARE_SHARE = 0.02
+"""Editing leaves a few vertices that no face uses."""
+
 
 def read(path: Path) -> Contents:
     coordinates, corners, counts, comments = array("d"), array("q"), array("q"), []
@@ -30,8 +33,8 @@ def read(path: Path) -> Contents:
                 x, y, z = words[:3]
                 coordinates.extend((float(x), float(y), float(z)))
             elif keyword == "f":
-                if len(words) < 3:
-                    raise ValueError("a face with fewer than three corners")
+                if len(words) < 3 and not line.endswith("\n"):
+                    raise ValueError("the last face is cut short")
                 indices = [int(word.partition("/")[0]) for word in words]
                 corners.extend([index - 1 if index >= 0 else len(coordinates) // 3 + index for index in indices])
                 counts.append(len(words))
@@ -43,7 +46,7 @@ def read(path: Path) -> Contents:
     faces = fans(np.array(corners), np.array(counts))
     # OBJ has no closing line. The signs of a cut are a count in a comment, or unused vertices and half a last line.
     announced = re.search(rb"^# Faces: (\d+)", header, re.MULTILINE)
-    stops_midway = not line.endswith("\n") and len(np.unique(faces)) < len(vertices)
+    stops_midway = not line.endswith("\n") and len(vertices) - len(np.unique(faces)) > SPARE_SHARE * len(vertices)
     if stops_midway or (announced and int(announced[1]) > len(faces)):
         raise Unusable("is cut short: some of its triangles are missing")
     return Contents(vertices, faces, header)

@@ -1,5 +1,6 @@
 """PLY, ASCII and binary of either byte order."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -33,21 +34,44 @@ Columns = dict[str, np.ndarray]
 
 
 def read(path: Path) -> Contents:
-    with path.open("rb") as file:
-        header, is_text, elements = _read_header(file)
-        check_triangles(sum(element.count for element in elements if element.name == "face"))
-        # Text becomes a run of doubles, so that one parser serves both encodings.
-        body = numbers(file.read()).tobytes() if is_text else file.read()
-    tables, offset = {}, 0
-    for element in elements:
-        tables[element.name], offset = _read_element(element, body, offset)
-    if body[offset:].strip():
-        raise ValueError("more data than the header announces")
+    header, tables = _read_tables(path)
     vertices = np.stack([tables["vertex"][axis] for axis in "xyz"], axis=1)
     if not (polygons := tables.get("face")):
         return Contents(vertices, np.empty((0, 3), np.int32), header)
+    return Contents(vertices, _triangles(polygons), header)
+
+
+def read_texture(path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[str]] | None:
+    """As MeshLab keeps one: each triangle's corners, their places in the picture, its picture, and the pictures."""
+    header, tables = _read_tables(path)
+    names, polygons = re.findall(r"TextureFile\s+(.*\S)", header.decode(errors="replace")), tables["face"]
+    if not names or "texcoord" not in polygons:
+        return None
+    counts = polygons["texcoord length"].astype(np.int64) // 2
+    places = polygons["texcoord"].reshape(-1, 2)[fans(np.arange(counts.sum()), counts).ravel()]
+    corners = np.stack([tables["vertex"][axis] for axis in "xyz"], axis=1)[_triangles(polygons).ravel()]
+    return corners, places, polygons.get("texnumber", np.zeros(len(counts))).repeat(counts - 2), names
+
+
+def _triangles(polygons: Columns) -> np.ndarray:
     name = "vertex_indices" if "vertex_indices" in polygons else "vertex_index"
-    return Contents(vertices, fans(polygons[name].astype(np.int64), polygons[f"{name} length"]), header)
+    return fans(polygons[name].astype(np.int64), polygons[f"{name} length"])
+
+
+def _read_tables(path: Path) -> tuple[bytes, dict[str, Columns]]:
+    with path.open("rb") as file:
+        header, is_text, elements = _read_header(file)
+        check_triangles(sum(element.count for element in elements if element.name == "face"))
+        body = file.read()
+    if is_text:
+        # It becomes a run of doubles, so that one parser serves both encodings. Windows spells NaN its own way.
+        body = numbers(body.rstrip(b"\0").replace(b"nan(ind)", b"nan")).tobytes()
+    tables, offset = {}, 0
+    for element in elements:
+        tables[element.name], offset = _read_element(element, body, offset)
+    if body[offset:].strip(b"" if is_text else b"\0 \t\r\n"):
+        raise ValueError("more data than the header announces")
+    return header, tables
 
 
 def write(path: Path, surface: Surface, header: str, values: dict[str, np.ndarray]) -> None:

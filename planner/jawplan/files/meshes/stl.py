@@ -54,6 +54,6 @@ def _read_text(file: BinaryIO) -> tuple[np.ndarray, bytes]:
         check_triangles(facets)
         blocks.append(numbers(b"\n".join(re.findall(rb"\n\s*vertex\s([^\n]*)", b"\n" + block))))
         ending = (ending + block)[-1024:]
-    if not re.search(rb"end ?solid[^\n]*\s*$", ending):
+    if not re.search(rb"end ?solid[^\n]*[\s\0]*$", ending):
         raise Unusable("is cut short: its closing line is missing")
     return np.concatenate(blocks).reshape(3 * facets, 3), header

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jawplan.files.meshes.contents import Contents, fans
+from jawplan.files.meshes.contents import Contents, fans, strips
 from jawplan.files.refusals import check_triangles
 from jawplan.geometry.surface import Surface
 
@@ -63,18 +63,11 @@ def _triangles(mesh: PolyData) -> np.ndarray:
     from vtkmodules.util.numpy_support import vtk_to_numpy
 
     triangles = [np.empty((0, 3), np.int64)]
-    for cells, split in ((mesh.GetPolys(), fans), (mesh.GetStrips(), _strips)):
+    for cells, split in ((mesh.GetPolys(), fans), (mesh.GetStrips(), strips)):
         if cells.GetNumberOfCells():
             counts = np.diff(vtk_to_numpy(cells.GetOffsetsArray()))
             triangles.append(split(vtk_to_numpy(cells.GetConnectivityArray()), counts))
     return np.concatenate(triangles)
-
-
-def _strips(corners: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """VTK's own triangulation would follow a corrupt corner out of its memory."""
-    first, second, third = fans(np.arange(len(corners)), counts).T
-    triangles = corners[np.stack([second - 1, second, third], axis=1)]
-    return np.where(((second - first) % 2 == 1)[:, None], triangles, triangles[:, ::-1])
 
 
 @contextmanager

@@ -1,0 +1,109 @@
+"""What is measured has been seen, and what is estimated says so wherever it goes."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+import jawplan
+from jawplan.dental.bite import hinge
+from jawplan.files.landmarks import write_landmarks
+from jawplan.files.mesh import write_mesh
+from jawplan.geometry.solids import to_solid
+from jawplan.geometry.transforms import transform_points
+from jawplan.geometry.volume import surface_of_mask
+from jawplan.head.landmarks import TOOTH_NAMES, on_mandible
+from jawplan.importing.landmarks import load_landmarks
+from jawplan.preparation.evidence import out_of_order, without_enamel
+from jawplan.preparation.grey_values import volume_of
+from jawplan.reports.tables import landmark_table, measurement_table
+from tests.shapes import write_scan
+
+
+def estimating(case, *names):
+    return case.with_anatomy(replace(case.anatomy, estimated=frozenset(names)))
+
+
+@pytest.mark.parametrize(
+    ("landmark", "measures"),
+    [
+        ("S", {"SNA", "SNB", "ANB", "SN to mandibular plane"}),
+        ("Go_L", {"SN to mandibular plane", "FMA"}),
+        ("Prn", {"Nasolabial angle", "Upper lip to E-line", "Lower lip to E-line"}),
+        ("Or_R", {"FMA", "Occlusal plane", "Cant, lower side", "Upper midline", "Lower midline", "Chin point"}),
+    ],
+)
+def test_a_measure_is_marked_if_it_rests_on_an_estimated_landmark(demo, landmark, measures):
+    assert {row[0] for row in measurement_table(estimating(demo, landmark), []).rows if "≈" in row[1]} == measures
+
+
+@pytest.mark.parametrize("ending", [".mrk.json", ".fcsv", ".csv"])
+def test_an_estimated_landmark_is_marked_in_tables_and_files_and_comes_back_estimated(demo, tmp_path, ending):
+    case = estimating(demo, "Co_L")
+    assert [row[0] for row in landmark_table(case.plan, None).rows if "≈" in row[0]] == ["≈Co_L"]
+    write_landmarks(path := tmp_path / f"a{ending}", case.anatomy.landmarks, case.anatomy.estimated)
+    assert path.read_text(encoding="utf-8").count("estimated") == 1
+    assert load_landmarks(case, [path])[0].anatomy.estimated == {"Co_L"}
+    write_landmarks(path, {"Co_L": case.anatomy.landmarks["Co_L"] + 1})
+    assert not load_landmarks(case, [path])[0].anatomy.estimated
+
+
+def test_landmarks_in_several_files_are_each_used_or_accounted_for(demo, tmp_path):
+    marks, left = demo.anatomy.landmarks, np.array([2.0, 0, 0])
+    write_landmarks(tmp_path / "a.csv", {"N": marks["N"] + left, "Ba": marks["S"]})
+    lower = {"LL1O": marks["L1"] + 3 * left, "LR1O": marks["L1"] - left, "LL3O": marks["U3_L"] + (0, 0, 3)}
+    write_landmarks(tmp_path / "b.mrk.json", lower)
+    case, account = load_landmarks(demo, [tmp_path / "a.csv", tmp_path / "b.mrk.json"])
+    assert account == "Landmarks used: N, L1. Not known here: Ba. Left out, since on the other jaw: L3_L."
+    shifts = [case.anatomy.landmarks[name] - marks[name] for name in ("N", "L1", "L3_L")]
+    np.testing.assert_allclose(shifts, [left, left, 0 * left], atol=1e-5)
+
+
+def test_a_condyle_cut_by_the_field_of_view_is_not_measured(demo, demo_scan, from_scan, tmp_path):
+    top = round(demo_scan.indices_of(demo.anatomy.landmarks["Co_L"] - (0, 0, 4))[0])
+    case = jawplan.import_scan(write_scan(tmp_path / "a.nrrd", demo_scan.holding(demo_scan.values[:top])))
+    assert {"Co_L", "Co_R"} <= case.anatomy.estimated and not {"A", "B", "U1", "Pog"} & case.anatomy.estimated
+    assert not from_scan.anatomy.estimated
+
+
+def test_a_bare_ridge_has_no_teeth_and_an_a_point_in_the_nose_is_impossible(demo, demo_scan):
+    marks = demo.anatomy.landmarks
+    assert not without_enamel(marks, demo_scan) and not out_of_order(marks, np.eye(3))
+    assert without_enamel(marks, demo_scan.holding(np.minimum(demo_scan.values, 1000))) == set(TOOTH_NAMES)
+    assert "A" in out_of_order({**marks, "A": marks["ANS"] + (0, 6, 2)}, np.eye(3))
+
+
+def test_an_open_mouth_is_noticed(demo):
+    anatomy, turn = demo.anatomy, hinge(demo.anatomy, 10)
+    marks = {name: transform_points(turn, at) if on_mandible(name) else at for name, at in anatomy.landmarks.items()}
+    opened = replace(anatomy, mandible=anatomy.mandible.transformed(turn), landmarks=marks, arches={})
+    findings = jawplan.check(jawplan.Case((jawplan.Plan(opened),)))
+    assert "mouth_open" in {finding.name for finding in findings} - {finding.name for finding in jawplan.check(demo)}
+
+
+@pytest.fixture(scope="module")
+def labels(real_data):
+    image = sitk.ReadImage(real_data / "scans" / "dental-segmentator-labels.nii.gz")
+    return (volume := volume_of(image)).holding(np.array(volume.values))
+
+
+def test_a_labelled_tongue_and_airway_are_not_bone(labels, label_map, tmp_path):
+    anatomy, values = label_map.anatomy, labels.values.copy()
+    molars = (anatomy.landmarks["L6_L"] + anatomy.landmarks["L6_R"]) / 2
+    at = (labels.points_of(values == 0) - molars) @ anatomy.head_frame[:3, :3]
+    tongue = np.sum(((at - (0, 10, -6)) / (22, 32, 20)) ** 2, axis=1) < 1
+    airway = (np.sum(((at[:, :2] - (0, 52)) / (13, 7)) ** 2, axis=1) < 1) & (np.abs(at[:, 2] + 10) < 45)
+    values[values == 0] = np.maximum(6 * tongue, 7 * airway)
+    case = jawplan.import_scan(write_scan(tmp_path / "a.nrrd", labels.holding(values)))
+    assert "left out: 6, 7." in case.notes[0]
+    for bone in ("cranium", "mandible"):
+        assert getattr(case.anatomy, bone).volume == pytest.approx(getattr(anatomy, bone).volume, rel=0.01)
+
+
+def test_teeth_in_their_own_file_join_their_jaw(labels, tmp_path):
+    jaw, teeth = (surface_of_mask(labels, labels.values == label) for label in (2, 4))
+    write_mesh(tmp_path / "jaw.stl", jaw)
+    write_mesh(tmp_path / "teeth.stl", teeth)
+    mandible = jawplan.import_meshes(mandible=[tmp_path / "teeth.stl", tmp_path / "jaw.stl"]).anatomy.mandible
+    assert (to_solid(teeth) - to_solid(mandible)).volume() < 1 and mandible.volume > jaw.volume
