@@ -105,11 +105,11 @@ def export_estimate(case: Case, estimate: Estimate, folder: Path | str, overwrit
 def export_splints(case: Case, splints: Sequence[Splint], folder: Path | str, overwrite: bool = False) -> None:
     """Each with the teeth as they stand in it. They are in millimetres whatever the data's unit, as printers assume."""
     folder, meshes = Path(folder), {}
-    refuse_if_stopped(case.plan)
     for splint in splints:
         splint.check_plan(case.plan)
         for ending, mesh in zip(SPLINT_FILES, (splint, splint.upper, splint.lower), strict=True):
             meshes[f"splint_{splint.stage}{ending}.stl"] = mesh
+    refuse_if_stopped(case.plan)
     every_name = [f"splint_{stage}{ending}.stl" for stage in STAGES for ending in SPLINT_FILES]
     make_room(
         folder, case.plan, [name for name in every_name if name in meshes or written_as(folder / name)], overwrite
