@@ -45,10 +45,11 @@ BANDS = (
 
 
 def skin_ratios(predictor: Predictor, all_cuts: bool = False) -> dict[Band, float]:
-    """Each movement is made with its own cut alone, or with all three cuts made."""
+    """Each movement is made with its own cut alone, or with all three cuts made. No other segment moves."""
     anatomy, ratios = predictor.anatomy, {}
     for band in BANDS:
         plan = Plan(anatomy).cut(*(SURGERY.values() if all_cuts else [SURGERY[band.segment]]))
+        plan = plan.with_rami_following(False)
         after = predictor.predict(plan.move(band.segment, **{band.word: band.sign * STEP_MM})).landmarks
         moved = {name: (point - anatomy.landmarks[name]) @ anatomy.head_frame[:3, :3] for name, point in after.items()}
         if band.skin == "alar width":
