@@ -27,7 +27,8 @@ FINEST_MM, COARSEST_MM = 0.62, 1.5
 FINEST_DENTAL_MM = 0.25
 BRIGHTEST_METAL_HU = 8000.0
 SMALLEST_HEAD_MM = 50.0
-LEAST_JAW_SHARE, LEAST_TEETH_SHARE = 0.4, 0.9
+LEAST_JAW_SHARE, LEAST_LABEL_SHARE = 0.4, 0.9
+DEEPEST_CANAL_MM = 8.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,10 +126,10 @@ def _check_labels(anatomy: Anatomy, scan: Volume) -> None:
     """Labels from another scan would put the roots and canals in the wrong place."""
     roots, canal = anatomy.roots, anatomy.canal
     if len(roots.faces):
-        fits = np.mean(scan.at(roots.vertices - roots.normals, AIR) > 2 * BONE_LEVEL) > LEAST_TEETH_SHARE
+        agree = scan.at(roots.vertices - roots.normals, AIR) > 2 * BONE_LEVEL
     else:
-        fits = len(canal.faces) > 0 and np.mean(SurfaceQueries(anatomy.mandible).distance(canal.vertices) < 8) > 0.95
-    if not fits:
+        agree = SurfaceQueries(anatomy.mandible).distance(canal.vertices) < DEEPEST_CANAL_MM
+    if agree.sum() <= LEAST_LABEL_SHARE * len(agree):
         raise AnatomyError("has no labelled teeth or canals that lie on the scan's", "give this scan's own label map")
 
 
