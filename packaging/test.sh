@@ -11,6 +11,8 @@ mypy
 lint-imports
 # Two processes with one thread each get through the tests sooner than one with two.
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+# glibc then reuses large arrays' memory, and spares the kernel clearing it again.
+export MALLOC_MMAP_THRESHOLD_=268435456 MALLOC_TRIM_THRESHOLD_=536870912
 set -- --numprocesses 2 --dist loadgroup "$@"
 if [[ $(uname) == Linux ]]; then
     # Otherwise Qt would open the tests' windows on a Wayland desktop.

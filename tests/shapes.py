@@ -4,6 +4,7 @@ import numpy as np
 import SimpleITK as sitk
 from scipy.spatial.transform import Rotation
 
+from jawplan.dental.splints import Splint
 from jawplan.geometry.solids import capped
 from jawplan.geometry.transforms import affine, transform_points
 from jawplan.geometry.volume import Volume
@@ -81,3 +82,12 @@ def assert_same_place(first, second, segments=None):
     corners = first.anatomy.envelope.vertices[::500]
     for name in segments or first.segments:
         assert np.abs(transform_points(first.matrices[name] - second.matrices[name], corners)).max() < 1e-3, name
+
+
+def stand_in_splints(plan):
+    """For tests of what becomes of a splint's files."""
+    mesh = plan.pieces["chin"]
+    return [
+        Splint(mesh.vertices, mesh.faces, stage, plan.splint_settings, mesh, mesh, None, None, 0, 0, plan)
+        for stage in ("maxilla_first", "final")
+    ]

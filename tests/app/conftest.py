@@ -3,6 +3,7 @@ import threading
 import pytest
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
+from jawplan.prediction.patient_model import PatientModel
 from jawplan_app.window import recovery
 from jawplan_app.window.launch import style
 from jawplan_app.window.main_window import Window
@@ -45,7 +46,13 @@ def surgeon(qapp, qtbot, answers, monkeypatch, tmp_path_factory, caplog):
 
 
 @pytest.fixture
-def on_demo(surgeon, demo):
+def on_demo(surgeon, demo, predictor, monkeypatch):
+    # The shared patient's tissue is prepared once for all the windows.
+    shared = predictor.patient
+    monkeypatch.setattr(
+        "jawplan.prediction.predictor.PatientModel",
+        lambda anatomy: shared if anatomy is demo.anatomy else PatientModel(anatomy),
+    )
     surgeon.workspace.open(demo)
     surgeon.wait()
     return surgeon

@@ -142,7 +142,7 @@ def test_a_folder_is_completed_past_a_bad_file(demo, tmp_path, capsys):
         ("predict {mesh} -o {new}", "not a jawplan case"),
         ("predict {case} --cut lefort2 -o {new}", "no cut called"),
         ("predict {case} --cut chin --move maxilla:up=1 -o {new}", "lefort1"),
-        ("predict {case} --cut lefort1 --cut chin -o {new}", "--cut is given twice"),
+        ("predict {case} --plan One --plan Two -o {new}", "--plan is given twice"),
         ("plan {case} --lock -o {case}", "is the input"),
         ("plan {case} --plan Other -o {new}", "no plan called"),
         ("plan {case} --bite {mesh}x -o {new}", "does not exist"),

@@ -41,7 +41,7 @@ def test_a_measure_is_marked_if_it_rests_on_an_estimated_landmark(demo, landmark
 @pytest.mark.parametrize("ending", [".mrk.json", ".fcsv", ".csv"])
 def test_an_estimated_landmark_is_marked_in_tables_and_files_and_comes_back_estimated(demo, tmp_path, ending):
     case = estimating(demo, "Co_L")
-    assert [row[0] for row in landmark_table(case.plan, None).rows if "≈" in row[0]] == ["≈Co_L"]
+    assert [row[0] for row in landmark_table(case.plan, None).rows if "≈" in row[0]] == ["≈ Co_L"]
     write_landmarks(path := tmp_path / f"a{ending}", case.anatomy.landmarks, case.anatomy.estimated)
     assert path.read_text(encoding="utf-8").count("estimated") == 1
     assert load_landmarks(case, [path])[0].anatomy.estimated == {"Co_L"}

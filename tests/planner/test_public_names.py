@@ -10,6 +10,7 @@ import pytest
 import jawplan
 from jawplan.files.mesh import write_mesh
 from jawplan.head.colours import skin_colours
+from jawplan.preparation.assembly import Prepared
 from tests.shapes import random_pose, write_scan
 
 
@@ -27,14 +28,17 @@ def files(demo, demo_scan, later_case, tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", jawplan.__all__)
-def test_each_public_name_explains_its_parameters_and_its_example_runs(name, files, demo, predictor, monkeypatch):
+def test_each_public_name_explains_its_parameters_and_its_example_runs(
+    name, files, demo, from_scan, predictor, monkeypatch
+):
     public = getattr(jawplan, name)
     text = inspect.getdoc(public)
     if inspect.isfunction(public):
         assert not [word for word in inspect.signature(public).parameters if word.removesuffix("_points") not in text]
     monkeypatch.chdir(files)
-    # The shared patient has been cut and predicted already, which saves minutes.
+    # The shared patient has been scanned, cut and predicted already, which saves minutes.
     monkeypatch.setitem(vars(jawplan), "demo_case", lambda: demo)
+    monkeypatch.setattr("jawplan.importing.patient.prepare_scan", lambda *_: Prepared(from_scan.anatomy, ()))
     if name != "Predictor":
         monkeypatch.setitem(vars(jawplan), "Predictor", lambda _: predictor)
     example = doctest.DocTestParser().get_doctest(text, {"jawplan": jawplan, "Path": Path}, name, None, 0)

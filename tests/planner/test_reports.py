@@ -7,8 +7,6 @@ import pytest
 from pypdf import PdfReader
 
 import jawplan
-from jawplan.dental.splints import Splint
-from jawplan.errors import FileError
 from jawplan.files.mesh import write_mesh
 from jawplan.importing.corrections import with_loaded_segment
 from jawplan.measuring.sites import sites_of, whole_movements
@@ -16,6 +14,7 @@ from jawplan.osteotomy.splint_settings import SplintSettings
 from jawplan.reports import export
 from jawplan.reports.lettering import Run, runs_from_the_left
 from jawplan.reports.spreadsheet import write_tables
+from tests.shapes import stand_in_splints
 
 NAMES = ("محمد", "שלום", "राम", "สมชาย", "王小明")
 
@@ -86,15 +85,6 @@ def test_the_tables_are_written_as_csv_with_text_kept_as_text(demo, predictor, t
     assert next(row for row in rows if row and row[0].startswith("Maxilla ("))[1].startswith("5.0")
 
 
-def stand_ins(plan):
-    """Only the files' fate is tested."""
-    mesh = plan.pieces["chin"]
-    return [
-        Splint(mesh.vertices, mesh.faces, stage, plan.splint_settings, mesh, mesh, None, None, 0, 0, plan)
-        for stage in ("maxilla_first", "final")
-    ]
-
-
 def die_after(files, case, splints, folder):
     def write(*arguments, **keywords):
         write_mesh(*arguments, **keywords)
@@ -107,24 +97,16 @@ def die_after(files, case, splints, folder):
 
 @pytest.mark.parametrize("files", [1, 3, 5])
 def test_a_kill_never_leaves_two_plans_splints_in_a_folder(demo, tmp_path, files):
-    export.export_splints(demo, stand_ins(demo.plan), tmp_path)
+    export.export_splints(demo, stand_in_splints(demo.plan), tmp_path)
     new = demo.with_plan(demo.plan.move("jaws", forward=1))
     jawplan.check(new)
-    arguments = files, new, stand_ins(new.plan), tmp_path
+    arguments = files, new, stand_in_splints(new.plan), tmp_path
     writer = multiprocessing.get_context("fork").Process(target=die_after, args=arguments)
     writer.start()
     writer.join()
     headers = [path.read_bytes()[:80] for path in tmp_path.iterdir()]
     assert writer.exitcode == 9 and len(headers) == files
     assert all(f"PLAN={new.plan.code}".encode() in header for header in headers)
-
-
-def test_a_folder_of_another_patients_splints_is_left_alone(demo, another_patient, tmp_path):
-    export.export_splints(demo, stand_ins(demo.plan), tmp_path)
-    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    with pytest.raises(FileError, match="can't tell are this patient's"):
-        export.export_splints(another_patient, stand_ins(another_patient.plan), tmp_path)
-    assert before == {path: path.read_bytes() for path in tmp_path.iterdir()}
 
 
 def test_a_segments_file_name_does_not_reach_the_case(demo, tmp_path):

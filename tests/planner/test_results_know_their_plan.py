@@ -12,6 +12,7 @@ from jawplan.dental.contact_map import contact_map
 from jawplan.errors import FileError, OutOfDateError, PlanError
 from jawplan.osteotomy.joints import joints_of
 from jawplan.reports.export import export_splints
+from tests.shapes import stand_in_splints
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +22,7 @@ def changed(demo):
 
 @pytest.fixture(scope="module")
 def splint(demo):
-    return jawplan.make_splint(demo.plan)
+    return stand_in_splints(demo.plan)[-1]
 
 
 def test_a_plans_code_changes_with_the_surgery_and_with_nothing_else(demo, changed, demo_file):

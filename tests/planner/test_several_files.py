@@ -1,12 +1,15 @@
 """One patient in more than one volume."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import jawplan
-from jawplan.errors import AnatomyError, FileError
+from jawplan.errors import AnatomyError
 from jawplan.geometry.transforms import affine
 from jawplan.geometry.volume import Volume
+from jawplan.preparation.labels import check_labels
 from jawplan.preparation.stitching import stitched
 from tests.shapes import write_scan
 
@@ -42,7 +45,8 @@ def test_parts_that_do_not_line_up_are_refused(halves, by):
         stitched([halves[0], shifted(halves[1], by)])
 
 
-def test_labels_that_lie_beside_the_scans_teeth_are_refused(demo, demo_scan, tmp_path):
-    labels = write_scan(tmp_path / "labels.nrrd", shifted(labels_of(demo, demo_scan), (0, 3, 0)))
-    with pytest.raises(FileError, match=r"labels\.nrrd has no labelled teeth"):
-        jawplan.import_scan([write_scan(tmp_path / "ct.nrrd", demo_scan), labels])
+def test_labels_that_lie_beside_the_scans_teeth_are_refused(demo, from_scan):
+    teeth = demo.anatomy.teeth
+    check_labels(replace(from_scan.anatomy, roots=teeth), from_scan.scan)
+    with pytest.raises(AnatomyError, match="has no labelled teeth"):
+        check_labels(replace(from_scan.anatomy, roots=teeth.with_vertices(teeth.vertices + (0, 3, 0))), from_scan.scan)

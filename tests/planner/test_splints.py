@@ -5,14 +5,15 @@ import pytest
 
 import jawplan
 from jawplan.dental.arches import planned_teeth, read_arch
-from jawplan.dental.bite import hinge, proposed_bite
+from jawplan.dental.bite import hinge
 from jawplan.dental.splints import shaped_splint
 from jawplan.errors import PlanError
 from jawplan.files.mesh import read_mesh
 from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.samples import scatter
 from jawplan.geometry.solids import closed, to_solid
-from jawplan.geometry.transforms import transform_points
+from jawplan.geometry.transforms import transform_points, unit
+from jawplan.head.teeth import occlusal_frame
 from jawplan.osteotomy.splint_settings import SplintSettings
 from jawplan.reports.export import export_splints
 from jawplan.research.dental_scans import planted
@@ -76,17 +77,21 @@ def test_a_thick_final_splint_seats_on_real_casts_and_reports_its_opening(demo, 
     assert 1 < splint.opening_mm == pytest.approx(np.linalg.norm(transform_points(opened, incisor) - incisor))
 
 
-def test_a_maxilla_in_pieces_gets_a_strap_clear_of_the_palate_and_the_label_is_raised(demo, monkeypatch):
-    plan = proposed_bite(demo.plan.cut("lefort1_two_piece", "bsso").move("maxilla", forward=4))
+def test_a_maxilla_in_pieces_gets_a_strap_clear_of_the_palate_and_the_label_is_raised(demo):
+    plan = demo.plan.with_operation("lefort1_two_piece")
     splint, marks = shaped_splint(plan, "final", plan.splint_settings), plan.planned_landmarks()
     below_palate = ((marks["U6_L"] + marks["U6_R"]) / 2 - 20 * splint.insertion)[None]
     assert np.isfinite(SurfaceQueries(splint).ray_lengths(below_palate, splint.insertion)).all()
     assert (to_solid(splint) ^ to_solid(plan.planned_pieces()["maxilla_left"])).is_empty()
     assert splint.face_components.max() == 0 and splint.label == f"{plan.code} FINAL"
-    monkeypatch.setattr("jawplan.dental.splint_blank._raise_letters", lambda *_: None)
-    plain = shaped_splint(plan, "final", plan.splint_settings)
-    raised = splint.vertices[SurfaceQueries(plain).height(splint.vertices) > 0.3]
-    assert 15 < np.ptp(raised[:, 0]) < 60 and (raised @ splint.front).min() > marks["U6_L"] @ splint.front
+    # A plain wall is upright, so a level facet halfway up it is the top of a letter.
+    frame, forwards = occlusal_frame(marks, "upper"), splint.face_centres @ splint.front
+    level = unit(splint.face_vectors) @ splint.insertion > 0.9
+    centres = splint.face_centres[level & (forwards > forwards.max() - 12)]
+    under_wall = SurfaceQueries(splint).ray_lengths(centres + 0.3 * splint.insertion, -splint.front) < 0.7
+    outermost = np.isinf(SurfaceQueries(splint).ray_lengths(centres + 0.3 * splint.insertion, splint.front))
+    across = centres[under_wall & outermost] @ frame[:3, 0]
+    assert len(across) > 200 and 15 < np.ptp(across) < 60
 
 
 def test_ct_teeth_and_impossible_settings_are_refused_with_the_reason(demo):

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from jawplan.errors import AnatomyError
-from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.volume import Volume
 from jawplan.head.anatomy import Anatomy
@@ -18,7 +17,7 @@ from jawplan.preparation.assembly import Prepared, assemble
 from jawplan.preparation.evidence import at_the_edge, without_enamel
 from jawplan.preparation.grey_values import AIR, BONE_LEVEL, SOFT_TISSUE, Calibration, is_label_map, resized
 from jawplan.preparation.jaws import JawFinder
-from jawplan.preparation.labels import not_bone, roots_and_canal, soft_tissue
+from jawplan.preparation.labels import check_labels, not_bone, roots_and_canal, soft_tissue
 from jawplan.preparation.observing import cut_off_by_edge, observe_scan
 from jawplan.preparation.skin import skin_of_scan
 from jawplan.progress import Progress, silent
@@ -27,8 +26,7 @@ FINEST_MM, COARSEST_MM = 0.62, 1.5
 FINEST_DENTAL_MM = 0.25
 BRIGHTEST_METAL_HU = 8000.0
 SMALLEST_HEAD_MM = 50.0
-LEAST_JAW_SHARE, LEAST_LABEL_SHARE = 0.4, 0.9
-DEEPEST_CANAL_MM = 8.0
+LEAST_JAW_SHARE = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +107,7 @@ def prepare_scan(raw: Volume, progress: Progress = silent, labels: Volume | None
     if not is_grey:
         return Prepared(anatomy, tuple(notes))
     if labels is not None:
-        _check_labels(anatomy, scan)
+        check_labels(anatomy, scan)
     kept = scan.cropped(scan.box_around(anatomy.envelope.vertices, 5))
     return Prepared(anatomy, tuple(notes), _round_the_teeth(raw, anatomy), _whole_numbers(kept))
 
@@ -120,17 +118,6 @@ def _names_of_bone(field: Volume, labels: Volume) -> np.ndarray:
     names = np.zeros(bone.shape, np.int32)
     names[bone] = labels.values[tuple(nearest.astype(int).T)]
     return names
-
-
-def _check_labels(anatomy: Anatomy, scan: Volume) -> None:
-    """Labels from another scan would put the roots and canals in the wrong place."""
-    roots, canal = anatomy.roots, anatomy.canal
-    if len(roots.faces):
-        agree = scan.at(roots.vertices - roots.normals, AIR) > 2 * BONE_LEVEL
-    else:
-        agree = SurfaceQueries(anatomy.mandible).distance(canal.vertices) < DEEPEST_CANAL_MM
-    if agree.sum() <= LEAST_LABEL_SHARE * len(agree):
-        raise AnatomyError("has no labelled teeth or canals that lie on the scan's", "give this scan's own label map")
 
 
 def _round_the_teeth(raw: Volume, anatomy: Anatomy) -> Volume | None:

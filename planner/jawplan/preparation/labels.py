@@ -3,16 +3,20 @@
 import numpy as np
 from scipy import ndimage
 
+from jawplan.errors import AnatomyError
 from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.surface import NO_SURFACE, Surface
 from jawplan.geometry.volume import Volume, surface_of_mask
+from jawplan.head.anatomy import Anatomy
 from jawplan.head_model.model import Head
+from jawplan.preparation.grey_values import AIR, BONE_LEVEL
 
 LARGEST_TEETH_MM3, LARGEST_CANALS_MM3 = 45_000.0, 3500.0
 SHORTEST_CANAL_MM = 20.0
 LARGEST_SKULL_MM3, SMALLEST_FACE_MM3 = 1.3e6, 1.5e5
 THICKEST_BONE_MM = 14.0
 COARSE_MM = 1.5
+DEEPEST_CANAL_MM, LEAST_LABEL_SHARE = 8.0, 0.9
 
 
 def soft_tissue(labels: Volume) -> list[int]:
@@ -77,3 +81,14 @@ def roots_and_canal(labels: Volume, head: Head) -> tuple[Surface, Surface]:
         elif in_jaw > 0.8 and volume < LARGEST_CANALS_MM3 and np.ptp(points, axis=0).max() > SHORTEST_CANAL_MM:
             found["canal"].append(surface_of_mask(part, mask, 0.5))
     return Surface.joined(found["roots"]), Surface.joined(found["canal"])
+
+
+def check_labels(anatomy: Anatomy, scan: Volume) -> None:
+    """Labels from another scan would put the roots and canals in the wrong place."""
+    roots, canal = anatomy.roots, anatomy.canal
+    if len(roots.faces):
+        agree = scan.at(roots.vertices - roots.normals, AIR) > 2 * BONE_LEVEL
+    else:
+        agree = SurfaceQueries(anatomy.mandible).distance(canal.vertices) < DEEPEST_CANAL_MM
+    if agree.sum() <= LEAST_LABEL_SHARE * len(agree):
+        raise AnatomyError("has no labelled teeth or canals that lie on the scan's", "give this scan's own label map")

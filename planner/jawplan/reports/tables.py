@@ -20,8 +20,8 @@ TRACKED = (
     *("ANS", "A", "PNS", "U1", "U3_R", "U3_L", "U6_R", "U6_L", "L1", "L6_R", "L6_L", "B", "Pog", "Me"),
     *("Go_R", "Go_L", "Co_R", "Co_L", "Prn", "Sn", "Ls", "Li", "B'", "Pog'", "Me'"),
 )
-ROUGHLY = "≈"
-KEY_TO_ESTIMATES = f"{ROUGHLY} marks an estimated landmark, and any number that rests on one."
+ROUGHLY = "≈ "
+KEY_TO_ESTIMATES = f"{ROUGHLY}marks an estimated landmark, and any number that rests on one."
 
 
 class TextTable(NamedTuple):
