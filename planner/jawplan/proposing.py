@@ -15,7 +15,8 @@ from jawplan.geometry.queries import SurfacePoints
 from jawplan.geometry.surface import Surface
 from jawplan.head.landmarks import describe, on_skin
 from jawplan.head.movement import LARGEST_SHIFT_MM, LARGEST_TURN_DEGREES, Movement
-from jawplan.measuring.cephalometry import MEASURES, measure
+from jawplan.head.provenance import Provenance
+from jawplan.measuring.cephalometry import MEASURES, measure, provenance_of_measures
 from jawplan.measuring.rulers import skin_tie
 from jawplan.osteotomy.cuts import title_of
 from jawplan.osteotomy.plan import Plan
@@ -153,6 +154,10 @@ class _Wishes:
         if face is not None and face.vertices.shape != before.vertices.shape:
             raise PlanError("The wished face must have the present one's vertices; start from face_before.ply.")
         self._live, self._pins, self._face, self._norms = live, pins, face, norms
+        provenance = provenance_of_measures(plan.anatomy)
+        self._aims = {
+            n: kind.aim for n, kind in MEASURES.items() if kind.aim and provenance[n] is not Provenance.ABSENT
+        }
         located = [patient.landmark_ties, *(skin_tie(before, pin.point) for pin in pins)]
         goals = [np.subtract(pin.target, pin.point)[None] for pin in pins]
         weights = [1 / TOLERANCE_MM] * len(pins)
@@ -184,7 +189,7 @@ class _Wishes:
             rows = [((moves[len(moves) - len(self._goals) :] - self._goals) * self._weights).ravel()]
             if self._norms:
                 values = self._measures(near, bone, moves)
-                rows.append([(values[name] - kind.aim[0]) / kind.aim[1] for name, kind in MEASURES.items() if kind.aim])
+                rows.append([(values[name] - aim) / near for name, (aim, near) in self._aims.items()])
             rows += [(bone[name] - marks[name]) / SURGERY_MM / np.sqrt(2) for name in COSTED]
             # A chin or fragment that is turned, or set against its parent, is surgery that no landmark shows.
             own = (near.movement(name) for name, parent in near.parents.items() if parent not in ("cranium", "jaws"))
@@ -205,6 +210,6 @@ class _Wishes:
             notes.append(f"The face stays up to {worst:.1f} mm from the one asked for.")
         for name, value in self._measures(plan, plan.planned_landmarks(), moves).items() if self._norms else ():
             kind = MEASURES[name]
-            if kind.aim and abs(value - kind.aim[0]) > kind.aim[1]:
+            if kind.aim and name in self._aims and abs(value - kind.aim[0]) > kind.aim[1]:
                 notes.append(f"{name} reaches {kind.in_words(value)}, not {kind.in_words(kind.aim[0])}.")
         return notes

@@ -13,7 +13,7 @@ from PIL import Image
 from pypdf import PdfReader
 
 import jawplan
-from jawplan.completion.skin_model import read_statismo
+from jawplan.completion.statismo import read_statismo
 from jawplan.errors import JawplanError
 from jawplan.files.mesh import write_mesh
 from jawplan.geometry.transforms import transform_points

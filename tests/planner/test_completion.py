@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 
 from jawplan.completion.method import complete
-from jawplan.completion.skin_model import SkinModel, read_statismo, write_statismo
+from jawplan.completion.skin_model import SkinModel
+from jawplan.completion.statismo import read_statismo, write_statismo
 from jawplan.errors import FileError
 from jawplan.files.mesh import read_mesh
 from jawplan.geometry.queries import SurfaceQueries

@@ -29,7 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     from jawplan.completion.files import complete_file, is_completion_of
-    from jawplan.completion.skin_model import read_statismo
+    from jawplan.completion.statismo import read_statismo
     from jawplan.files.mesh import is_mesh
 
     refuse_overwriting(options.output, *filter(None, (options.mesh, options.model)))

@@ -12,6 +12,7 @@ from jawplan_resources import RESPONSE_WEIGHTS
 ON_PUBLIC_DATA = {
     "model": ("preparation", "the head model's compactness and error"),
     "import": ("preparation", "our mandible against the clinicians'"),
+    "clinic": ("clinic", "landmarks, teeth and canals on simulated scans of bent real heads"),
     "arches": ("arches", "own and foreign dental scans against simulated and real CTs"),
     "completion": ("completion", "the second paper's comparison"),
     "paper": ("paper", "the first paper's tables and ablations"),
@@ -39,6 +40,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         kind.add_argument(
             "--work", type=Path, default=Path("build/evaluation"), metavar="DIR", help="where imported cases are kept"
         )
+        if name == "clinic":
+            kind.add_argument("--seed", type=int, default=1000, help="of the first scan")
+            kind.add_argument("--scans", type=int, default=100, help="how many")
         if name == "paper":
             kind.add_argument("--folds", type=int, choices=range(1, 6), default=1, help="how many of the five to run")
             kind.add_argument("--steps", type=int, default=400, help="the budget of each network")
@@ -56,5 +60,6 @@ def run(options: Namespace) -> None:
         raise FileError(options.data, "is not the folder of public data", "give the one that holds openkbp and scans")
     module = import_module(f"jawplan.research.evaluation.{ON_PUBLIC_DATA[options.kind][0]}")
     budget = (options.folds, max(options.steps, 1)) if options.kind == "paper" else ()
+    budget = (abs(options.seed), max(options.scans, 1)) if options.kind == "clinic" else budget
     report = getattr(module, f"{options.kind}_report")(options.data, options.work, ProgressLines(), *budget)
     print(report, DISCLAIMER, sep="\n\n")

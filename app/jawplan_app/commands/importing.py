@@ -8,14 +8,14 @@ import jawplan
 from jawplan.errors import FileError, JawplanError
 from jawplan_app.commands import outputs
 
-ROLES = ("skull", "mandible", "face")
+ROLES = ("skull", "mandible", "face", "teeth", "canal")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     kinds = "DICOM folder or zip, NIfTI, NRRD or MHA: a scan, its parts, its label map, or both"
     parser.add_argument("scans", nargs="*", type=Path, metavar="SCAN", help=kinds)
     for role in ROLES:
-        meaning = "STL, PLY, OBJ, VTP or VTK" + "; again for its teeth" * (role != "face")
+        meaning = "STL, PLY, OBJ, VTP or VTK; may be repeated"
         parser.add_argument(f"--{role}", type=Path, action="append", default=[], metavar="MESH", help=meaning)
     parser.add_argument(
         "--segment", type=Path, action="append", default=[], metavar="MESH", help="a segment cut elsewhere"
@@ -29,6 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help=".mrk.json, .fcsv or CSV, to replace the automatic ones",
     )
     parser.add_argument("--series", type=int, metavar="N", help="take the Nth best series instead of the best")
+    parser.add_argument("--as-scanned", action="store_true", help="leave an open mouth open")
     outputs.add_output(parser, "CASE")
 
 
@@ -36,6 +37,7 @@ def run(options: Namespace) -> None:
     from jawplan.files.mesh import is_mesh
     from jawplan.importing.corrections import with_loaded_segment
     from jawplan.importing.landmarks import load_landmarks
+    from jawplan.reports.tables import anatomy_in_words
 
     meshes = {role: path for role in ROLES if (path := getattr(options, role))}
     if bool(options.scans) == bool(meshes):
@@ -44,11 +46,13 @@ def run(options: Namespace) -> None:
     for path in filter(is_mesh, options.scans):
         raise FileError(path, "is a mesh and not a scan", "give it with --skull, --mandible or --face")
     case = jawplan.import_meshes(**meshes) if meshes else jawplan.import_scan(options.scans, _series_key(options))
+    case = case.with_mouth_closed(not options.as_scanned)
     if options.landmarks:
         case, account = load_landmarks(case, options.landmarks)
         print(account)
     for path in options.segment:
         case = with_loaded_segment(case, path)
+    print(*anatomy_in_words(case.anatomy), sep="\n")
     outputs.save_and_tell(case, options)
 
 

@@ -31,7 +31,8 @@ class Opening:
         self._open_chosen(QFileDialog.getOpenFileName(self._window, "Open a case", "", CASE_FILES)[0])
 
     def choose_scan(self) -> None:
-        self._open_chosen(QFileDialog.getOpenFileName(self._window, "Open a CT", "", SCAN_FILES)[0])
+        if paths := QFileDialog.getOpenFileNames(self._window, "Open a CT, with any label map", "", SCAN_FILES)[0]:
+            self.open_paths([Path(path) for path in paths])
 
     def choose_folder(self) -> None:
         self._open_chosen(QFileDialog.getExistingDirectory(self._window, "Open a DICOM folder"))
@@ -79,7 +80,7 @@ class Opening:
         dialog.finished.connect(dialog.deleteLater)
         dialog.open()
 
-    def _open_meshes(self, paths: dict[str, Path]) -> None:
+    def _open_meshes(self, paths: dict[str, list[Path]]) -> None:
         self._open(lambda progress: jawplan.import_meshes(**paths, progress=progress), importing=True)
 
     def _survey(self, path: Path) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from jawplan.case.records import Audit, Details, Ruler
@@ -14,6 +15,7 @@ from jawplan.errors import PlanError
 from jawplan.files.mesh import LPS_MILLIMETRES, MeshConvention
 from jawplan.geometry.volume import Volume
 from jawplan.head.anatomy import Anatomy
+from jawplan.head.mouth import with_mouth
 from jawplan.head.movement import Movement
 from jawplan.osteotomy.plan import Plan
 
@@ -82,6 +84,15 @@ class Case:
     def with_head_turn(self, turn: Movement) -> Case:
         """The head in its natural position: turned by this from its Frankfort and midsagittal planes."""
         return self.with_anatomy(self.anatomy.with_head_turn(turn))
+
+    def with_mouth_closed(self, closed: bool = True) -> Case:
+        """A mouth that was scanned open is closed on import; False gives it as scanned. Cuts go with the mandible."""
+        anatomy = with_mouth(self.anatomy, closed)
+        if anatomy is self.anatomy:
+            return self
+        turn = anatomy.closing @ np.linalg.inv(self.anatomy.closing)
+        rulers = tuple(ruler.after_closing(anatomy, turn) for ruler in self.rulers)
+        return replace(self, plans=tuple(plan.on_turned_mandible(anatomy, turn) for plan in self.plans), rulers=rulers)
 
     def with_copy_of_plan(self) -> Case:
         return self.with_new_plan(self.plan)

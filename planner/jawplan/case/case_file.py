@@ -4,10 +4,10 @@ import json
 import zipfile
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from jawplan.case.anatomy_file import Description, restored, stored
 from jawplan.case.case import Case
 from jawplan.case.migration import described_as_format_3, from_format_2
 from jawplan.case.records import Audit, Details, Ruler
@@ -17,9 +17,7 @@ from jawplan.files.refusals import MAX_UNPACKED_BYTES, Unusable, reading
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.volume import Volume
 from jawplan.head.anatomy import Anatomy
-from jawplan.head.landmarks import NAMES
 from jawplan.head.movement import Movement
-from jawplan.head.surface_scans import Arch, Photo
 from jawplan.osteotomy.cuts import Blade, Cut, LoadedSegment, Osteotomy
 from jawplan.osteotomy.plan import Plan
 from jawplan.osteotomy.splint_settings import SplintSettings
@@ -28,8 +26,6 @@ FORMAT_VERSION = 3
 OLDEST_VERSION = 2
 SUFFIX = ".jawplan"
 DESCRIPTION = "case.json"
-SURFACES = ("cranium", "mandible", "skin", "envelope", "rebuilt_bone", "teeth", "roots", "canal")
-Description = dict[str, Any]
 
 
 def is_case(path: Path | str) -> bool:
@@ -51,12 +47,7 @@ def origin_of(path: Path) -> tuple[str, str]:
 
 
 def save_case(case: Case, path: Path | str, command: str = "") -> None:
-    anatomy = case.anatomy
-    surfaces = {name: getattr(anatomy, name) for name in SURFACES}
-    surfaces |= {f"{jaw}_arch": arch.surface for jaw, arch in anatomy.arches.items()}
-    optical: dict[str, Arch | Photo] = {**anatomy.arches, **({"photo": anatomy.photo} if anatomy.photo else {})}
-    arrays = {f"{name}_deviation": scan.deviation for name, scan in optical.items() if scan.deviation is not None}
-    arrays["rebuilt_skin"] = anatomy.rebuilt_skin
+    of_anatomy, surfaces, arrays = stored(case.anatomy)
 
     def described(cut: Osteotomy) -> Description:
         if isinstance(cut, Cut):
@@ -68,20 +59,13 @@ def save_case(case: Case, path: Path | str, command: str = "") -> None:
     description = {
         "version": FORMAT_VERSION,
         "command": command,
-        "patient": anatomy.patient_code,
+        **of_anatomy,
         "label": case.label,
         "details": asdict(case.details),
         "series_key": case.series_key,
-        "voxel_mm": anatomy.voxel_mm,
-        "doubts": {name: scan.doubt for name, scan in optical.items()},
         "notes": case.notes,
         "convention": asdict(case.convention),
         "bone_level": case.bone_level,
-        "head_frame": anatomy.head_frame.tolist(),
-        "landmarks": {name: point.tolist() for name, point in anatomy.landmarks.items()},
-        "estimated": sorted(anatomy.estimated),
-        "arch_residuals": {jaw: arch.residual for jaw, arch in anatomy.arches.items()},
-        "photo_residual": anatomy.photo and anatomy.photo.residual,
         "rulers": [asdict(ruler) for ruler in case.rulers],
         "current_plan": case.current,
         "plans": [
@@ -110,10 +94,6 @@ def save_case(case: Case, path: Path | str, command: str = "") -> None:
             "residuals": dict(audit.residuals),
             "reference": audit.reference,
         }
-    if anatomy.photo is not None:
-        surfaces["photo"], arrays["photo_colours"] = anatomy.photo.surface, anatomy.photo.colours
-    if anatomy.skin_colours is not None:
-        arrays["skin_colours"] = anatomy.skin_colours
     for name, volume in (("scan", case.scan), ("dental_scan", case.dental_scan)):
         if volume is not None:
             arrays |= {f"{name}.values": volume.values, f"{name}.mm_from_index": volume.mm_from_index}
@@ -171,29 +151,11 @@ def _case(description: Description, arrays: dict[str, np.ndarray]) -> Case:
         ):
             raise ValueError(name)
 
-    def judged(name: str) -> tuple[str, np.ndarray | None]:
-        return description["doubts"][name], arrays.get(f"{name}_deviation")
-
     def volume(name: str) -> Volume | None:
         present = any(key.startswith(f"{name}.") for key in arrays)
         return Volume(arrays[f"{name}.values"], arrays[f"{name}.mm_from_index"]) if present else None
 
-    photo = description["photo_residual"]
-    parts: Description = {name: surfaces[name] for name in SURFACES}
-    anatomy = Anatomy(
-        **parts,
-        rebuilt_skin=arrays["rebuilt_skin"].reshape(len(surfaces["skin"].vertices)),
-        landmarks={name: np.array(description["landmarks"][name], float).reshape(3) for name in NAMES},
-        head_frame=np.array(description["head_frame"], float).reshape(4, 4),
-        estimated=frozenset(description["estimated"]),
-        skin_colours=arrays.get("skin_colours"),
-        arches={
-            jaw: Arch(surfaces[f"{jaw}_arch"], miss, *judged(jaw))
-            for jaw, miss in description["arch_residuals"].items()
-        },
-        photo=None if photo is None else Photo(surfaces["photo"], arrays["photo_colours"], photo, *judged("photo")),
-        voxel_mm=description["voxel_mm"],
-    )
+    anatomy = restored(description, surfaces, arrays)
     plans = tuple(_plan(anatomy, plan, surfaces) for plan in description["plans"])
     return Case(
         plans,
@@ -211,7 +173,7 @@ def _case(description: Description, arrays: dict[str, np.ndarray]) -> Case:
     )
 
 
-def _cuts(stored: list[Description], surfaces: dict[str, Surface]) -> tuple[Osteotomy, ...]:
+def _cuts(described: list[Description], surfaces: dict[str, Surface]) -> tuple[Osteotomy, ...]:
     def blades(each: list[Description]) -> tuple[Blade, ...]:
         return tuple(Blade(b["name"], *(tuple(b[key]) for key in ("origin", "normal", "across", "size"))) for b in each)
 
@@ -226,7 +188,7 @@ def _cuts(stored: list[Description], surfaces: dict[str, Surface]) -> tuple[Oste
             blades(cut["limits"]),
             cut.get("rest", ""),
         )
-        for cut in stored
+        for cut in described
     )
 
 

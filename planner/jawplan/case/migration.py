@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from jawplan.case.case import Case
+from jawplan.head.usual_places import with_usual_places
 from jawplan.osteotomy.cuts import Cut
 from jawplan.osteotomy.loaded import with_rest_of_mandible
 from jawplan.osteotomy.plan import PIVOTS, Plan
@@ -20,7 +21,15 @@ def described_as_format_3(description: dict[str, Any]) -> dict[str, Any]:
     residuals = dict(description["arch_residuals"])
     if description["photo_residual"] is not None:
         residuals["photo"] = description["photo_residual"]
+    landmarks = with_usual_places({name: np.array(point, float) for name, point in description["landmarks"].items()})
     return description | {
+        "landmarks": landmarks,
+        "estimated": [*description["estimated"], *(landmarks.keys() - description["landmarks"].keys())],
+        "absent": [],
+        "placed": [],
+        "dentition": [],
+        "canals": {},
+        "closure": None,
         "details": {},
         "series_key": "",
         "voxel_mm": None,

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from jawplan.geometry.surface import Surface
+from jawplan.geometry.transforms import transform_points
+from jawplan.head.anatomy import Anatomy
 from jawplan.osteotomy.cuts import Osteotomy, Vector
 from jawplan.osteotomy.plan import Plan
 
@@ -37,6 +39,14 @@ class Ruler:
     points: tuple[Vector, ...]
     on: tuple[str, ...]
     """For each point: "skin", "cranium" or "mandible"."""
+
+    def after_closing(self, anatomy: Anatomy, turn: np.ndarray) -> "Ruler":
+        """On the `anatomy` whose mouth has just been closed or opened by `turn`."""
+        assert anatomy.closure is not None
+        points = np.array(self.points)
+        skin = anatomy.closure.skin_closed if anatomy.closure.applied else anatomy.closure.skin_opened
+        places = {"cranium": points, "mandible": transform_points(turn, points), "skin": skin(points)}
+        return Ruler(tuple(tuple(places[on][row].tolist()) for row, on in enumerate(self.on)), self.on)
 
 
 @dataclass(frozen=True, eq=False)

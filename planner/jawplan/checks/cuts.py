@@ -7,12 +7,13 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from jawplan.cache import digest
-from jawplan.checks.finding import Finding
+from jawplan.checks.finding import Finding, Level
 from jawplan.geometry.queries import queries_of
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import rounded, transform_points
+from jawplan.head.dentition import present, surface_of
 from jawplan.head.teeth import BONES, arch_line
-from jawplan.osteotomy.cuts import Cut, title_of
+from jawplan.osteotomy.cuts import Cut, Osteotomy, title_of
 from jawplan.osteotomy.joints import joints_of
 from jawplan.osteotomy.plan import Plan
 
@@ -24,29 +25,42 @@ CONTACT_SAMPLES = 1000
 
 
 def saw_injuries(plan: Plan) -> Iterator[Finding]:
+    """What was only estimated may lie elsewhere, and a wisdom tooth can be taken out, so those are no stops."""
     anatomy = plan.anatomy
-    biting = cKDTree(np.concatenate([arch_line(anatomy.landmarks, jaw) for jaw in BONES]))
+    kept, wisdom = ([t for t in present(anatomy.dentition) if (t.number % 10 == 8) == last] for last in (False, True))
+    roots = surface_of(tooth for tooth in kept if tooth.root_measured) if anatomy.dentition else anatomy.roots
+    harms: list[tuple[str, Level, str, Surface]] = [
+        ("root", "stop", "a tooth's root", roots),
+        ("nerve", "stop", "the nerve canal", anatomy.canal),
+        ("estimated_root", "caution", "where a root probably lies", surface_of(t for t in kept if not t.root_measured)),
+        ("estimated_nerve", "caution", "where the nerve probably runs", anatomy.guessed_canals),
+        ("wisdom_tooth", "caution", "a wisdom tooth", surface_of(wisdom)),
+    ]
     for cut in plan.cuts:
-        harms = [("root", "a tooth's root", anatomy.roots)]
-        if plan.bone_of(cut.segment) == "mandible":
-            harms.append(("nerve", "the nerve canal", anatomy.canal))
-        for name, what, part in harms:
-            crossings = {}
-            for interface in (each for each in joints_of(plan) if each.cut == cut):
-                points = interface.samples.points
-                points = points[biting.query(points)[0] > CROWN_MM] if name == "root" else points
-                if (inside := _deepest_in(part, points)) is not None:
-                    crossings[interface.blade] = transform_points(plan.matrices[interface.other], inside)
-            if crossings:
+        for name, level, what, part in harms:
+            if crossings := _crossings(plan, cut, part, is_nerve=name.endswith("nerve")):
                 blades = f" ({', '.join(crossings)})" if all(crossings) else ""
                 yield Finding(
                     f"{name}_cut_{cut.segment}",
-                    "stop",
+                    level,
                     f"{title_of(cut.segment)}: the cut{blades} runs through {what}.",
-                    "Move the blade clear of it.",
+                    "Move the blade clear of it." if level == "stop" else "Look along the cut in the slices.",
                     next(iter(crossings.values())),
                     digest(cut.identity, part.identity),
                 )
+
+
+def _crossings(plan: Plan, cut: Osteotomy, part: Surface, is_nerve: bool) -> dict[str, np.ndarray]:
+    """For each blade that enters the part, where, as planned."""
+    if len(part.faces) == 0 or (is_nerve and plan.bone_of(cut.segment) != "mandible"):
+        return {}
+    biting, crossings = cKDTree(np.concatenate([arch_line(plan.anatomy.landmarks, jaw) for jaw in BONES])), {}
+    for interface in (each for each in joints_of(plan) if each.cut == cut):
+        points = interface.samples.points
+        points = points if is_nerve else points[biting.query(points)[0] > CROWN_MM]
+        if (inside := _deepest_in(part, points)) is not None:
+            crossings[interface.blade] = transform_points(plan.matrices[interface.other], inside)
+    return crossings
 
 
 def _deepest_in(part: Surface, points: np.ndarray) -> np.ndarray | None:
@@ -84,14 +98,19 @@ def lost_contact(plan: Plan) -> Iterator[Finding]:
 
 def unseen_harm(plan: Plan) -> Iterator[Finding]:
     anatomy, in_mandible = plan.anatomy, any(plan.bone_of(cut.segment) == "mandible" for cut in plan.cuts)
-    unseen = ["the nerve canal"] if in_mandible and len(anatomy.canal.faces) == 0 else []
+    unseen = (
+        ["the nerve canal"]
+        if in_mandible and (anatomy.guessed_canals.faces.size or not anatomy.canal.faces.size)
+        else []
+    )
     if plan.cuts and len(anatomy.roots.faces) == 0:
         unseen.append("the roots")
     if unseen:
+        how = "checked only against an estimate of" if anatomy.canals else "not checked against"
         yield Finding(
             "nerve_and_roots_not_checked",
             "caution",
-            f"The cuts are not checked against {' or '.join(unseen)}.",
+            f"The cuts are {how} {' and '.join(unseen)}.",
             "Look along each cut in the slices.",
             plan.cuts[0].centre,
         )

@@ -5,14 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from jawplan.checks.finding import Finding
-from jawplan.dental.bite import occlusion_of
-from jawplan.errors import PlanError
-from jawplan.head.anatomy import Anatomy
-from jawplan.head.landmarks import CONDYLES, FRANKFORT, SIDES, describe
+from jawplan.head.landmarks import CONDYLES, FRANKFORT, describe
 from jawplan.osteotomy.plan import Plan
 
 COARSEST_VOXEL_MM = 1.5
-OPEN_MM = 3.0
 LOOK = "Check its outline on the slices, then accept this, or align it by points."
 
 
@@ -57,28 +53,17 @@ def coarse_scan(plan: Plan) -> Iterator[Finding]:
 
 
 def open_mouth(plan: Plan) -> Iterator[Finding]:
-    anatomy = plan.anatomy
-    gap = anatomy.cache.get("opening as scanned", anatomy, lambda: _teeth_apart(anatomy))
-    if OPEN_MM < gap < np.inf:
-        yield Finding(
-            "mouth_open",
-            "caution",
-            f"The mouth is open in the scan: the teeth are {gap:.0f} mm apart, so the measures before surgery mislead.",
-            "Close it (Bite, Autorotate) before you set the bite.",
-            anatomy.landmarks["L1"],
+    if (closure := plan.anatomy.closure) is None:
+        return
+    scanned, place = f"The mouth is open by {closure.degrees:.0f}° in the scan", plan.anatomy.landmarks["L1"]
+    if closure.applied:
+        message = (
+            f"{scanned}. It was closed about the condyles, so the lower lip and chin before surgery are simulated."
         )
-
-
-def _teeth_apart(anatomy: Anatomy) -> float:
-    """Bare ridges are apart too, so molars must have been seen."""
-    if anatomy.estimated & {"cranium", "mandible"} or all(
-        anatomy.estimated & {"U6" + side, "L6" + side} for side in SIDES.values()
-    ):
-        return 0.0
-    try:
-        return occlusion_of(Plan(anatomy))[0].rise(np.eye(4))
-    except PlanError:
-        return 0.0
+        yield Finding("mouth_closed", "caution", message, "Check the bite; Patient can show it as scanned.", place)
+    else:
+        message = f"{scanned}, so the measures before surgery mislead."
+        yield Finding("mouth_open", "caution", message, "Close it, under Patient.", place)
 
 
 def notes_on_data(plan: Plan, notes: Sequence[str]) -> Iterator[Finding]:

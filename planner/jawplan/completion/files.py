@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from jawplan.completion.method import complete
-from jawplan.completion.skin_model import SkinModel, write_statismo
+from jawplan.completion.skin_model import SkinModel
+from jawplan.completion.statismo import write_statismo
 from jawplan.errors import AnatomyError, FileError, JawplanError
 from jawplan.files.atomic import refuse_overwriting
 from jawplan.files.mesh import read_meshes, write_mesh

@@ -13,6 +13,8 @@ from jawplan.geometry.samples import Samples, outer_samples, scatter
 from jawplan.geometry.solids import capped
 from jawplan.geometry.surface import Surface
 from jawplan.head.anatomy import Anatomy
+from jawplan.head.dentition import present
+from jawplan.head.mouth import FEWEST_TEETH
 from jawplan.head.teeth import BONES, CROWNS_MM, GUMS_MM, arch_line, near_line
 from jawplan.osteotomy.plan import Plan
 
@@ -26,6 +28,8 @@ def teeth_of(anatomy: Anatomy, jaw: str) -> Surface:
 
 
 def _teeth(anatomy: Anatomy, jaw: str) -> Surface:
+    if jaw not in anatomy.arches and anatomy.dentition and len(present(anatomy.dentition, jaw)) < FEWEST_TEETH:
+        raise PlanError(f"The {jaw} jaw has too few teeth to bite on; load a scan of its denture, or move it by hand.")
     surface = anatomy.arches[jaw].surface if jaw in anatomy.arches else getattr(anatomy, BONES[jaw])
     teeth = near_line(surface, arch_line(anatomy.landmarks, jaw), GUMS_MM)
     if len(teeth.faces) < 100:

@@ -136,6 +136,7 @@ def with_arch(case: Case, path: Path | str, jaw: str | None = None, pairs: Pairs
 def _shown_by(case: Case, jaw: str, line: np.ndarray) -> tuple[Surface, Edges]:
     """The teeth's rough surface, and their exact edges."""
     if (scan := case.dental_scan or case.scan) is not None:
+        scan = scan.transformed(case.anatomy.closing) if jaw == "lower" else scan
         part = scan.cropped(scan.box_around(line, GUMS_MM))
         if min(part.values.shape) > 3:
             edges = EnamelEdges(part)

@@ -1,6 +1,6 @@
 """Named points: 3D Slicer's .mrk.json and .fcsv, and CSV."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,11 +45,13 @@ def read_landmarks(path: Path | str) -> dict[str, np.ndarray]:
         return _by_name(parse(text))
 
 
-def write_landmarks(path: Path | str, landmarks: Mapping[str, ArrayLike], estimated: Container[str] = ()) -> None:
-    """Writes LPS millimetres in the format that the name's ending asks for, describing the `estimated` as such."""
+def write_landmarks(
+    path: Path | str, landmarks: Mapping[str, ArrayLike], provenance: Mapping[str, str] | None = None
+) -> None:
+    """Writes LPS millimetres in the format that the name's ending asks for, each described by its provenance."""
     kind = _format(Path(path))
     points = {name: np.asarray_chkfinite(point, float).reshape(3) for name, point in landmarks.items()}
-    text = kind.format(points, {name: "estimated" if name in estimated else "" for name in points})
+    text = kind.format(points, {name: str((provenance or {}).get(name, "")) for name in points})
     with replacing(path) as temporary:
         temporary.write_text(text, encoding=kind.encoding, newline="")
 

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from jawplan.geometry.surface import Surface
+from jawplan.geometry.transforms import lengths
 from jawplan_models.laplace_beltrami import cotangent_laplacian
 
 
@@ -45,3 +46,14 @@ def without_ripple(skin: Surface) -> Surface:
         moves[at_edge] = 0
         vertices -= moves[:, None] * skin.normals
     return skin.with_vertices(vertices)
+
+
+def without_terraces(surface: Surface, most_mm: float) -> Surface:
+    """Ripples a few edges long are filtered out without shrinking the rest. No vertex moves further than `most_mm`."""
+    smooth = surface.to_pyvista().smooth_taubin(
+        n_iter=30, pass_band=0.06, boundary_smoothing=False, normalize_coordinates=True
+    )
+    moves = smooth.points - surface.vertices
+    return surface.with_vertices(
+        surface.vertices + moves * np.minimum(most_mm / np.maximum(lengths(moves), 1e-9), 1)[:, None]
+    )

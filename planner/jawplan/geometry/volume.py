@@ -33,6 +33,9 @@ class Volume:
     def holding(self, values: np.ndarray) -> Volume:
         return Volume(values, self.mm_from_index)
 
+    def transformed(self, matrix: np.ndarray) -> Volume:
+        return Volume(self.values, matrix @ self.mm_from_index)
+
     def indices_of(self, points: np.ndarray) -> np.ndarray:
         """Fractional (k, j, i) rows."""
         return transform_points(np.linalg.inv(self.mm_from_index), points)[..., ::-1]
@@ -44,6 +47,13 @@ class Volume:
     def at(self, points: np.ndarray, outside: float = 0.0) -> np.ndarray:
         indices = np.moveaxis(self.indices_of(points), -1, 0)
         return ndimage.map_coordinates(self.values, indices, np.float32, order=1, cval=outside)
+
+    def resampled(self, lattice: Volume, outside: float = 0.0) -> Volume:
+        """These values, as floats, on another lattice."""
+        order = [2, 1, 0, 3]
+        matrix = (np.linalg.inv(self.mm_from_index) @ lattice.mm_from_index)[np.ix_(order, order)]
+        shape = lattice.values.shape
+        return lattice.holding(ndimage.affine_transform(self.values, matrix, 0, shape, np.float32, 1, cval=outside))
 
     def box_around(self, points: np.ndarray, margin: float | np.ndarray) -> tuple[slice, ...]:
         indices = self.indices_of(points)

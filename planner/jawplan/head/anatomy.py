@@ -13,14 +13,20 @@ from jawplan.cache import Cache, digest
 from jawplan.errors import PlanError
 from jawplan.geometry.queries import queries_of
 from jawplan.geometry.surface import NO_SURFACE, Surface
+from jawplan.head.canal import Canal
+from jawplan.head.closure import Closure
+from jawplan.head.dentition import Dentition, present, surface_of
 from jawplan.head.landmarks import NAMES, on_mandible, on_skin
 from jawplan.head.lips import SHEET_LANDMARKS, Lips
 from jawplan.head.movement import Movement
 from jawplan.head.orientation import PLANE_LANDMARKS, frame_turned_by, frankfort_frame, turn_of_frame
+from jawplan.head.provenance import Provenance
 from jawplan.head.surface_scans import Arch, Photo
 
 FURTHEST_CORRECTION_MM = 35.0
 SNAP_TO_BONE_MM = 6.0
+LIP_OF = {"Sts": 1, "Sto": 1, "Sti": -1}
+OFF_THE_SURFACE = ("S", "U1A", "L1A")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,19 +47,29 @@ class Anatomy:
     head_frame: np.ndarray
     """4 x 4; its columns are the head's left, back, up and origin."""
     estimated: frozenset[str] = frozenset()
-    """The landmarks, and which of "cranium", "mandible" and "face", that come from the head model alone."""
+    """Every landmark that is neither measured nor placed, and which of "cranium", "mandible" and "face" aren't."""
     teeth: Surface = NO_SURFACE
-    """Where the bone's surface is tooth, if that is known. It only colours the picture."""
+    """Bone that lies in or on this is drawn white."""
     skin_colours: np.ndarray | None = None
     """(n, 3) uint8 for the vertices of `skin`, if it has a complexion."""
     roots: Surface = NO_SURFACE
     canal: Surface = NO_SURFACE
-    """The whole teeth and the nerve canals, if a label map shows them."""
+    """The whole teeth and the nerve canals, as far as they were measured."""
     arches: Mapping[str, Arch] = field(default_factory=dict)
     """The "upper" and "lower" dental scans, where there are any."""
     photo: Photo | None = None
     voxel_mm: float | None = None
     """The longest side of the scan's voxels, if it came from one."""
+    absent: frozenset[str] = frozenset()
+    """Those of `estimated` that lie on a tooth which the patient lacks."""
+    placed: frozenset[str] = frozenset()
+    """The landmarks that the surgeon has placed."""
+    dentition: Dentition = field(default_factory=dict)
+    """All 32 places by FDI number, or none in a case that was saved before teeth were told apart."""
+    canals: Mapping[str, Canal] = field(default_factory=dict)
+    """The "left" and the "right", measured or not."""
+    closure: Closure | None = None
+    """If the mouth was scanned open."""
     cache: Cache = field(default_factory=Cache, repr=False)
     """Shared with every corrected copy of this anatomy, and gone with the last of them."""
 
@@ -66,7 +82,36 @@ class Anatomy:
     @property
     def patient_code(self) -> str:
         """Tells patients apart without naming them. No correction of bone or landmarks changes it."""
-        return self.envelope.identity[:12]
+        return self.closure.patient_code if self.closure else self.envelope.identity[:12]
+
+    def provenance(self, *landmarks: str) -> Provenance:
+        """Of a landmark, or the least sure of several."""
+        kinds = {Provenance.ABSENT: self.absent, Provenance.ESTIMATED: self.estimated}
+        unsure = next((kind for kind, names in kinds.items() if not names.isdisjoint(landmarks)), None)
+        return unsure or (Provenance.MEASURED if self.placed.isdisjoint(landmarks) else Provenance.PLACED)
+
+    @property
+    def closing(self) -> np.ndarray:
+        """Takes the mandible from where it was scanned to where it is."""
+        return self.closure.matrix if self.closure and self.closure.applied else np.eye(4)
+
+    @cached_property
+    def guessed_canals(self) -> Surface:
+        return Surface.joined(canal.surface for canal in self.canals.values() if not canal.provenance.is_sure)
+
+    @cached_property
+    def guessed_roots(self) -> Surface:
+        return surface_of(tooth for tooth in present(self.dentition) if not tooth.root_measured)
+
+    @cached_property
+    def nerves(self) -> Surface:
+        """Both canals, measured or not."""
+        return Surface.joined([self.canal, self.guessed_canals])
+
+    @cached_property
+    def whole_teeth(self) -> Surface:
+        """With their roots, measured or not."""
+        return Surface.joined([self.roots, self.guessed_roots])
 
     @property
     def measured_skin(self) -> Surface:
@@ -108,9 +153,12 @@ class Anatomy:
         return np.arange(len(self.skin.vertices), len(self.face.vertices)).reshape(-1, 2)
 
     def skin_point(self, landmark: str) -> np.ndarray:
-        """Where on `face` a landmark of the skin is tied. Stomion lies in the slit, and goes with the upper lip."""
+        """Where on `face` a landmark of the skin is tied. One that lies in the slit goes with its own lip."""
         point = self.landmarks[landmark]
-        return point + (0.5 - self.lips.height(point)) * self.lips.up if landmark == "Sto" else point
+        if landmark not in LIP_OF:
+            return point
+        way = LIP_OF[landmark]
+        return point + way * max(0.5 - way * self.lips.height(point), 0) * self.lips.up
 
     def with_landmarks(self, placed: Mapping[str, ArrayLike], snap: bool = False) -> Anatomy:
         """Landmarks put where the surgeon says. The head's planes follow them, and keep the surgeon's own turn.
@@ -138,13 +186,19 @@ class Anatomy:
         head_frame = self.head_frame
         if moved_away & PLANE_LANDMARKS:
             head_frame = frankfort_frame(landmarks) @ np.linalg.inv(frankfort_frame(self.landmarks)) @ head_frame
-        return replace(self, landmarks=landmarks, head_frame=head_frame, estimated=self.estimated.difference(moved))
+        return replace(
+            self,
+            landmarks=landmarks,
+            head_frame=head_frame,
+            estimated=self.estimated.difference(moved),
+            absent=self.absent.difference(moved),
+            placed=self.placed | moved_away | self.estimated.intersection(moved),
+        )
 
     def _on_its_surface(self, name: str, point: np.ndarray, snap: bool) -> np.ndarray:
         if on_skin(name):
             return queries_of(self.skin).nearest(point[None])[0]
-        # Sella lies in a hollow, on no surface.
-        if not snap or name == "S":
+        if not snap or name in OFF_THE_SURFACE:
             return point
         nearest = queries_of(self.mandible if on_mandible(name) else self.cranium).nearest(point[None])[0]
         return nearest if np.linalg.norm(nearest - point) < SNAP_TO_BONE_MM else point

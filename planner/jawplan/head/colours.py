@@ -4,7 +4,7 @@ import zlib
 
 import numpy as np
 
-from jawplan.geometry.queries import SurfaceQueries
+from jawplan.geometry.queries import queries_of
 from jawplan.geometry.surface import Surface
 from jawplan.head.anatomy import Anatomy
 
@@ -41,7 +41,9 @@ def bone_colours(anatomy: Anatomy, name: str, piece: Surface) -> np.ndarray:
     """(n, 3) uint8."""
     colours = np.tile(np.array(segment_colour(name), np.uint8), (len(piece.vertices), 1))
     if len(anatomy.teeth.faces):
-        colours[SurfaceQueries(anatomy.teeth).distance(piece.vertices, 1) < 0.02] = ENAMEL
+        teeth = queries_of(anatomy.teeth)
+        near = np.flatnonzero(teeth.distance(piece.vertices, 6) < 6)
+        colours[near[teeth.height(piece.vertices[near]) < 0.02]] = ENAMEL
     return colours
 
 

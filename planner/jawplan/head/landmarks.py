@@ -9,11 +9,13 @@ CRANIUM = {
     "PNS": "posterior nasal spine",
     "A": "A point",
     "U1": "upper incisor midpoint",
+    "U1A": "upper incisor apex",
     "U3": "upper canine tip",
     "U6": "upper first molar cusp",
 }
 MANDIBLE = {
     "L1": "lower incisor midpoint",
+    "L1A": "lower incisor apex",
     "L3": "lower canine tip",
     "L6": "lower first molar cusp",
     "B": "B point",
@@ -22,14 +24,20 @@ MANDIBLE = {
     "Me": "menton",
     "Go": "gonion",
     "Co": "condylion",
+    "Sig": "sigmoid notch",
+    "MaF": "mandibular foramen",
+    "MeF": "mental foramen",
 }
 SKIN = {
     "G": "glabella",
     "N'": "soft-tissue nasion",
     "Prn": "nose tip",
+    "Cm": "columella",
     "Sn": "subnasale",
     "Ls": "upper lip",
+    "Sts": "upper lip's stomion",
     "Sto": "stomion",
+    "Sti": "lower lip's stomion",
     "Li": "lower lip",
     "B'": "labiomental fold",
     "Pog'": "soft-tissue pogonion",
@@ -39,7 +47,7 @@ SKIN = {
     "Ex": "outer eye corner",
     "En": "inner eye corner",
 }
-PAIRED = {"Or", "Po", "U3", "U6", "L3", "L6", "Go", "Co", "Al", "Ch", "Ex", "En"}
+PAIRED = {"Or", "Po", "U3", "U6", "L3", "L6", "Go", "Co", "Sig", "MaF", "MeF", "Al", "Ch", "Ex", "En"}
 SIDES = {"left": "_L", "right": "_R"}
 CONDYLES = ("Co_L", "Co_R")
 NAMES = tuple(

@@ -18,6 +18,7 @@ from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import smoothstep, transform_points, unit
 from jawplan.head.landmarks import on_mandible, on_skin
 from jawplan.head.lips import Lips
+from jawplan.head.usual_places import with_usual_places
 from jawplan_models.procrustes import procrustes
 from jawplan_models.shape_model import ShapeModel
 from jawplan_resources import HEAD_MODEL
@@ -141,7 +142,7 @@ def load_head_model(path: Path = HEAD_MODEL) -> HeadModel:
         arrays["normals"].astype(float),
         arrays["skin_faces"].astype(np.int32),
         {name: Surface(arrays[f"{name}.vertices"], arrays[f"{name}.faces"]) for name in bones},
-        landmarks,
+        with_usual_places(landmarks),
         arrays["infant"],
     )
 
@@ -167,6 +168,11 @@ class Head:
         """The transform that best takes this part of the model's mean to this head's."""
         anchors = self.model.channel(channel)
         return procrustes(self.model.shape.mean[anchors], self.points[anchors], scale=scale)
+
+    @cached_property
+    def size(self) -> float:
+        """Against the mean's."""
+        return float(np.cbrt(np.linalg.det(self.pose()[:3, :3])))
 
     @cached_property
     def _warps(self) -> dict:

@@ -13,6 +13,7 @@ from jawplan.geometry.queries import queries_of
 from jawplan.geometry.samples import scatter
 from jawplan.geometry.solids import closed, to_solid, to_surface, united
 from jawplan.geometry.surface import Surface
+from jawplan.head.anatomy import Anatomy
 from jawplan.head.landmarks import CONDYLES
 from jawplan.osteotomy.loaded import TELLING, landmarks_on, with_piece
 from jawplan.preparation.from_scan import bones_at_level
@@ -26,6 +27,7 @@ def with_bone_level(case: Case, level: float, progress: Progress = silent) -> Ca
     if case.scan is None:
         raise PlanError("This case was not made from a CT, so it has no threshold; open the CT to set one.")
     cranium, mandible = bones_at_level(case.scan, level, progress)
+    mandible = mandible.transformed(case.anatomy.closing)
     return replace(case.with_anatomy(replace(case.anatomy, cranium=cranium, mandible=mandible)), bone_level=level)
 
 
@@ -45,11 +47,16 @@ def with_bone_painted(case: Case, to: str, centres: np.ndarray, radius: float) -
 def with_loaded_segment(case: Case, path: Path | str, name: str | None = None) -> Case:
     """A segment cut in another program, in its unoperated position. Unnamed, it is named for the landmarks on it."""
     piece, anatomy = closed(read_mesh(path, case.convention)), case.anatomy
-    points = scatter(piece, 1.5, 5000).points
-    shares = {bone: np.mean(queries_of(getattr(anatomy, bone)).distance(points) < 1) for bone in TELLING}
+    # It was cut from the scan, in which the mouth may be open.
+    placed = {bone: piece.transformed(anatomy.closing) if bone == "mandible" else piece for bone in TELLING}
+    shares = {
+        bone: np.mean(queries_of(getattr(anatomy, bone)).distance(scatter(placed[bone], 1.5, 5000).points) < 1)
+        for bone in TELLING
+    }
     source = max(shares, key=lambda bone: shares[bone])
     if shares[source] < 0.4:
         case, source = _with_missing_bone(case, piece, path)
+    piece = placed[source]
     held = landmarks_on(case.anatomy, source, piece)
     if "N" in held - anatomy.estimated or held >= set(CONDYLES):
         raise FileError(path, f"is the {source} and not a segment cut from it", "load only the pieces that move")
@@ -63,7 +70,12 @@ def _with_missing_bone(case: Case, piece: Surface, path: Path | str) -> tuple[Ca
         gaps = queries_of(piece).distance(np.array([anatomy.landmarks[name] for name in names]))
         if found := {name for name, gap in zip(names, gaps, strict=True) if gap < ON_PIECE_MM} & anatomy.estimated:
             whole: dict = {bone: united(getattr(anatomy, bone), piece)}
-            return case.with_anatomy(replace(anatomy, **whole, estimated=anatomy.estimated - found)), bone
+            return case.with_anatomy(_with_bone_found(replace(anatomy, **whole), found)), bone
     raise FileError(
         path, "does not lie on this patient's bone", "export the segment before it is moved, in the scan's frame"
     )
+
+
+def _with_bone_found(anatomy: Anatomy, landmarks: set[str]) -> Anatomy:
+    """Teeth that were called absent may stand on the bone that has come."""
+    return replace(anatomy, estimated=anatomy.estimated - landmarks, absent=frozenset(), dentition={})

@@ -7,10 +7,11 @@ import numpy as np
 
 from jawplan.case.case import Case
 from jawplan.errors import FileError, PlanError
-from jawplan.files.landmarks import INCISORS, read_landmarks
+from jawplan.files.landmarks import INCISORS, read_landmarks, write_landmarks
 from jawplan.geometry.queries import queries_of
 from jawplan.head.anatomy import Anatomy
 from jawplan.head.landmarks import NAMES, TOOTH_NAMES, on_mandible
+from jawplan.head.mouth import landmark_from_scan, with_mouth
 
 SAME_POINT_MM = 1e-3
 OFF_ITS_JAW_MM = 3.0
@@ -23,7 +24,8 @@ def load_landmarks(case: Case, paths: Sequence[Path | str]) -> tuple[Case, str]:
     given = [(path, name, point) for path in paths for name, point in read_landmarks(path).items()]
     if not any(name in NAMES for _, name, _ in given):
         raise FileError(paths[0], "names none of the landmarks used here", "use names such as N, A, Pog or Go_L")
-    for path, name, point in given:
+    for path, name, scanned in given:
+        point = landmark_from_scan(anatomy, name, scanned)
         if reason := _why_unused(case.anatomy, name, point):
             left_out[name] = reason
             continue
@@ -41,6 +43,12 @@ def load_landmarks(case: Case, paths: Sequence[Path | str]) -> tuple[Case, str]:
         if names := [name for name in left_out if left_out[name] == reason and name not in halves]:
             account.append(f"{reason}: {', '.join(names)}.")
     return case.with_anatomy(anatomy), " ".join(account)
+
+
+def save_landmarks(case: Case, path: Path | str) -> None:
+    """Where they lie on the scan, each with its provenance."""
+    anatomy = with_mouth(case.anatomy, closed=False)
+    write_landmarks(path, anatomy.landmarks, {name: anatomy.provenance(name) for name in NAMES})
 
 
 def _why_unused(anatomy: Anatomy, name: str, point: np.ndarray) -> str:

@@ -58,7 +58,7 @@ def import_scan(path: Files, series: str | None = None, progress: Progress = sil
         >>> jawplan.import_scan("ct.nrrd").anatomy.mandible.is_closed
         True
     """
-    paths = [path] if isinstance(path, File) else list(path)
+    paths = _listed(path)
     if not paths or (series is not None and len(paths) > 1):
         raise JawplanError("Give one scan, or several with no series chosen.")
     images = [read_scan(each, series, portion(progress, 0, 0.1)) for each in paths]
@@ -87,7 +87,12 @@ def _scan_and_labels(volumes: list[Volume]) -> tuple[Volume, Volume | None]:
 
 
 def import_meshes(
-    skull: Files | None = None, mandible: Files | None = None, face: Files | None = None, progress: Progress = silent
+    skull: Files | None = None,
+    mandible: Files | None = None,
+    face: Files | None = None,
+    progress: Progress = silent,
+    teeth: Files | None = None,
+    canal: Files | None = None,
 ) -> Case:
     """A case from any of three meshes of one scan, in mm, cm, inches or metres. What they lack is estimated.
 
@@ -96,25 +101,34 @@ def import_meshes(
         mandible: the lower jaw. Each jaw may be a list of files, such as its bone and its teeth.
         face: the skin.
         progress: called with the fraction done and the activity.
+        teeth: whole teeth, of either jaw or both, in any number of files.
+        canal: the nerve canals, in one file or two.
 
     Example:
         >>> "face" in jawplan.import_meshes(skull="skull.stl", mandible="mandible.stl").anatomy.estimated
         True
     """
     given = {"skull": skull, "mandible": mandible, "face": face}
-    parts = {role: [files] if isinstance(files, File) else list(files) for role, files in given.items() if files}
+    parts = {role: _listed(files) for role, files in given.items() if files}
     paths = {role: files[0] if len(files) == 1 else max(files, key=_extent) for role, files in parts.items()}
     if not paths:
         raise JawplanError("There is nothing to import; give a skull, a mandible or a face.")
     progress(0, "Reading the meshes")
     meshes, convention = read_meshes(paths)
+    added = []
     for role, files in parts.items():
         for path in (path for path in files if path != paths[role]):
-            meshes[role] = _with_part(meshes[role], path, convention, role)
+            added.append(part := read_mesh(path, convention))
+            meshes[role] = _with_part(meshes[role], part, path, role)
+    for path in _listed(teeth):
+        added.append(part := read_mesh(path, convention))
+        meshes |= _with_teeth(meshes, part, path)
+    canals = Surface.joined(closed(read_mesh(path, convention)) for path in _listed(canal))
     try:
-        prepared, convention = _in_the_unit_that_fits(meshes, convention, portion(progress, 0.1, 1))
+        prepared, convention = _in_the_unit_that_fits(meshes, added, canals, convention, portion(progress, 0.1, 1))
     except AnatomyError as error:
-        path = paths[error.role] if isinstance(error, MeshMismatch) else next(iter(paths.values()))
+        at_fault = {**paths, "canal": (_listed(canal) or [""])[0]}
+        path = at_fault[error.role] if isinstance(error, MeshMismatch) else next(iter(paths.values()))
         raise FileError(path, error.cause, error.remedy) from None
     return Case((Plan(prepared.anatomy),), notes=prepared.notes, convention=convention)
 
@@ -124,23 +138,43 @@ def _extent(path: File) -> float:
     return float(np.linalg.norm(np.ptp(read_mesh(path, MeshConvention()).vertices, axis=0)))
 
 
-def _with_part(whole: Surface, path: File, convention: MeshConvention, role: str) -> Surface:
-    part = read_mesh(path, convention)
+def _listed(files: Files | None) -> list[File]:
+    return [files] if isinstance(files, File) else list(files or ())
+
+
+def _with_teeth(meshes: dict[str, Surface], teeth: Surface, path: File) -> dict[str, Surface]:
+    """Each loose tooth, or row of them, joins the jaw that it stands in."""
+    jaws = {role: meshes[role] for role in ("skull", "mandible") if role in meshes}
+    if not jaws:
+        raise FileError(path, "has no jaw to stand in", "give the skull or the mandible too")
+    pieces = teeth.face_components
+    gaps = [np.bincount(pieces, SurfaceQueries(jaw).distance(teeth.face_centres)) for jaw in jaws.values()]
+    nearest = np.argmin(gaps, axis=0)[pieces]
+    return {
+        role: _with_part(jaw, teeth.only(nearest == index), path, role)
+        for index, (role, jaw) in enumerate(jaws.items())
+        if index in nearest
+    }
+
+
+def _with_part(whole: Surface, part: Surface, path: File, role: str) -> Surface:
     if SurfaceQueries(whole).distance(part.vertices).min() > FURTHEST_PART_MM:
         raise FileError(path, f"does not touch the rest of the {role}", SAME_FRAME)
     return Surface.joined([whole, part]) if role == "face" else united(closed(whole), closed(part))
 
 
 def _in_the_unit_that_fits(
-    meshes: dict[str, Surface], convention: MeshConvention, progress: Progress
+    meshes: dict[str, Surface], parts: list[Surface], canal: Surface, convention: MeshConvention, progress: Progress
 ) -> tuple[Prepared, MeshConvention]:
     """By size alone, a maxilla in centimetres passes for a skull in inches. The head model tells them apart."""
     try:
-        return prepare_meshes(meshes, progress), convention
+        return prepare_meshes(meshes, progress, parts, canal), convention
     except AnatomyError:
         if (other := LOOK_ALIKE_UNITS.get(convention.mm_per_unit)) is not None:
             scale = affine(np.eye(3) * other / convention.mm_per_unit)
             with suppress(AnatomyError):
                 rescaled = {role: mesh.transformed(scale) for role, mesh in meshes.items()}
-                return prepare_meshes(rescaled, progress), replace(convention, mm_per_unit=other)
+                parts = [part.transformed(scale) for part in parts]
+                prepared = prepare_meshes(rescaled, progress, parts, canal.transformed(scale))
+                return prepared, replace(convention, mm_per_unit=other)
         raise

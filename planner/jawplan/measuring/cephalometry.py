@@ -8,6 +8,7 @@ import numpy as np
 from jawplan.geometry.transforms import transform_points, unit
 from jawplan.head.anatomy import Anatomy
 from jawplan.head.landmarks import FRANKFORT, PAIRED
+from jawplan.head.provenance import Provenance
 
 NORM_SET = "Peterson's Principles of Oral and Maxillofacial Surgery, 4th ed."
 
@@ -59,7 +60,7 @@ PROFILE_LINES = {
     "Occlusal plane": ("molars", "incisors"),
     "E-line": ("Prn", "Pog'"),
     "Convexity": ("G", "Sn", "Pog'"),
-    "Nasolabial": ("columella", "Sn", "Ls"),
+    "Nasolabial": ("Cm", "Sn", "Ls"),
 }
 FRONT_LINES = {
     "Orbits": ("Or_R", "Or_L"),
@@ -73,10 +74,8 @@ def _in_head(landmarks: Mapping[str, np.ndarray], head_frame: np.ndarray) -> dic
     """With the points that are made from them."""
     head = dict(zip(landmarks, transform_points(np.linalg.inv(head_frame), list(landmarks.values())), strict=True))
     head |= {stem: (head[f"{stem}_L"] + head[f"{stem}_R"]) / 2 for stem in PAIRED}
-    # The columella's tangent is not a landmark; it passes below the tip by about a quarter of the nose's projection.
-    columella = head["Prn"] - (0, 0, 0.25 * np.hypot(*(head["Prn"] - head["Sn"])[1:]))
     middles = {"molars": (head["U6"] + head["L6"]) / 2, "incisors": (head["U1"] + head["L1"]) / 2}
-    return head | middles | {"columella": columella}
+    return head | middles
 
 
 def traced_lines(landmarks: Mapping[str, np.ndarray], head_frame: np.ndarray, profile: bool) -> dict[str, np.ndarray]:
@@ -113,21 +112,29 @@ def measure(landmarks: Mapping[str, np.ndarray], head_frame: np.ndarray) -> dict
         "Occlusal plane": turn(bite, at["Or"] - at["Po"]),
         "Overjet": incisors.real,
         "Overbite": -incisors.imag,
-        "Incisor show": (at["Sto"] - at["U1"]).imag,
+        "Incisor show": (at["Sts"] - at["U1"]).imag,
         "Cant, lower side": float(np.degrees(np.arcsin(unit(head["U6_L"] - head["U6_R"])[2]))),
         "Upper midline": float(head["U1"][0]),
         "Lower midline": float(head["L1"][0]),
         "Chin point": float(head["Pog"][0]),
         "Convexity": turn(at["Pog'"] - at["Sn"], at["Sn"] - at["G"]),
-        "Nasolabial angle": turn(at["Ls"] - at["Sn"], at["columella"] - at["Sn"]),
+        "Nasolabial angle": turn(at["Ls"] - at["Sn"], at["Cm"] - at["Sn"]),
         "Upper lip to E-line": ((at["Ls"] - at["Prn"]) * e_line.conjugate()).imag,
         "Lower lip to E-line": ((at["Li"] - at["Prn"]) * e_line.conjugate()).imag,
     }
 
 
-def estimated_measures(anatomy: Anatomy) -> set[str]:
+def provenance_of_measures(anatomy: Anatomy) -> dict[str, Provenance]:
     """A number is as sure as the least sure landmark in it. Those to a side rest on the head's planes too."""
-    known = {name: point + (np.nan if name in anatomy.estimated else 0) for name, point in anatomy.landmarks.items()}
-    unsure = {name for name, value in measure(known, anatomy.head_frame).items() if np.isnan(value)}
-    planes_estimated = not anatomy.estimated.isdisjoint(FRANKFORT)
-    return unsure | {name for name, kind in MEASURES.items() if kind.sides and planes_estimated}
+    found = dict.fromkeys(MEASURES, Provenance.MEASURED)
+    kinds = {
+        Provenance.PLACED: anatomy.placed,
+        Provenance.ESTIMATED: anatomy.estimated,
+        Provenance.ABSENT: anatomy.absent,
+    }
+    for kind, names in kinds.items():
+        marked = {name: point + (np.nan if name in names else 0) for name, point in anatomy.landmarks.items()}
+        for name, value in measure(marked, anatomy.head_frame).items():
+            if np.isnan(value) or (MEASURES[name].sides and not names.isdisjoint(FRANKFORT)):
+                found[name] = kind
+    return found

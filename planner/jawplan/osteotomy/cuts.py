@@ -97,6 +97,10 @@ class Cut:
     def centre(self) -> np.ndarray:
         return np.array(self.blades[0].origin)
 
+    def transformed(self, rigid: np.ndarray) -> Cut:
+        blades, limits = (tuple(blade.transformed(rigid) for blade in group) for group in (self.blades, self.limits))
+        return replace(self, blades=blades, limits=limits)
+
     def with_blade(self, blade: Blade) -> Cut:
         return replace(self, blades=tuple(blade if old.name == blade.name else old for old in self.blades))
 
@@ -117,6 +121,9 @@ class LoadedSegment:
     @property
     def centre(self) -> np.ndarray:
         return self.surface.vertices.mean(axis=0)
+
+    def transformed(self, rigid: np.ndarray) -> LoadedSegment:
+        return replace(self, surface=self.surface.transformed(rigid))
 
 
 Osteotomy = Cut | LoadedSegment

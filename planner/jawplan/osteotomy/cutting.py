@@ -11,7 +11,7 @@ from jawplan.osteotomy.cuts import TITLES, Blade, Cut, Osteotomy, title_of
 from jawplan.osteotomy.placement import OPERATIONS, propose
 
 Cuts = tuple[Osteotomy, ...]
-LE_FORT = ("lefort1", "lefort1_two_piece", "lefort1_three_piece")
+KINDS_OF_ONE_OPERATION = (("lefort1", "lefort1_two_piece", "lefort1_three_piece"), ("bsso", "bsso_left", "bsso_right"))
 FREE_PLANE_SIZE_MM = (35.0, 35.0)
 
 
@@ -43,8 +43,8 @@ def segments_of(operation: str) -> tuple[str, ...]:
 
 def with_operation(anatomy: Anatomy, cuts: Cuts, operation: str) -> Cuts:
     wanted = segments_of(operation)
-    if operation in LE_FORT:
-        cuts = without(cuts, [name for name in OPERATIONS[LE_FORT[-1]] if name not in wanted])
+    for kinds in (kinds for kinds in KINDS_OF_ONE_OPERATION if operation in kinds):
+        cuts = without(cuts, [name for kind in kinds for name in OPERATIONS[kind] if name not in wanted])
     missing = set(wanted) - {cut.segment for cut in cuts}
     if not missing:
         return cuts
@@ -53,13 +53,12 @@ def with_operation(anatomy: Anatomy, cuts: Cuts, operation: str) -> Cuts:
 
 def operations_in(cuts: Cuts) -> tuple[str, ...]:
     freed = {cut.segment for cut in cuts}
-    le_fort = [operation for operation in LE_FORT if freed >= set(OPERATIONS[operation])]
-    others = [name for name, segments in OPERATIONS.items() if name not in LE_FORT and freed & set(segments)]
-    return (*le_fort[-1:], *others)
+    made = [operation for operation, segments in OPERATIONS.items() if freed >= set(segments)]
+    return tuple(one for one in made if not any(set(OPERATIONS[one]) < set(OPERATIONS[other]) for other in made))
 
 
 def default_cut(anatomy: Anatomy, segment: str) -> Cut:
-    for operation, segments in OPERATIONS.items():
+    for operation, segments in sorted(OPERATIONS.items(), key=lambda item: len(item[1])):
         if segment in segments:
             return next(cut for cut in propose(anatomy, operation) if cut.segment == segment)
     raise PlanError(f"{title_of(segment)} is not freed by a standard cut, so it has no default place.")

@@ -33,7 +33,7 @@ class OsteotomyInterface:
     """Their normals point out of `other` and into `segment`."""
     to_canal: float | None
     to_roots: float | None
-    """In mm: 0 where the cut runs through it, and None if the data does not show it on this jaw."""
+    """In mm: 0 where the cut runs through it, and None if the case has none on this jaw."""
 
     def widths(self, plan: Plan) -> np.ndarray:
         """Millimetres across the cut at each sample: a gap if positive, an overlap if negative."""
@@ -49,14 +49,14 @@ class OsteotomyInterface:
 def joints_of(plan: Plan) -> tuple[OsteotomyInterface, ...]:
     """The first call after a change of cuts takes a moment."""
     anatomy = plan.anatomy
-    key = anatomy.cranium, anatomy.mandible, anatomy.canal, anatomy.roots, plan.cuts
+    key = anatomy.cranium, anatomy.mandible, anatomy.canal, anatomy.roots, *anatomy.canals.values(), plan.cuts
     return anatomy.cache.get("interfaces", key, lambda: _interfaces(plan))
 
 
 def _interfaces(plan: Plan) -> tuple[OsteotomyInterface, ...]:
     anatomy = plan.anatomy
     interfaces = []
-    canal, roots = (SurfaceQueries(part) if len(part.faces) else None for part in (anatomy.canal, anatomy.roots))
+    canal, roots = (SurfaceQueries(part) if len(part.faces) else None for part in (anatomy.nerves, anatomy.whole_teeth))
     for pair in combinations(plan.segments, 2):
         if plan.bone_of(pair[0]) != plan.bone_of(pair[1]):
             continue

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from jawplan.cache import digest
 from jawplan.errors import OutOfDateError, PlanError
 from jawplan.geometry.surface import Surface
-from jawplan.geometry.transforms import rounded
+from jawplan.geometry.transforms import rounded, transform_points
 from jawplan.head.anatomy import Anatomy
 from jawplan.head.landmarks import NAMES
 from jawplan.head.movement import SHIFTS, TURNS, Movement
@@ -81,7 +81,7 @@ class Plan:
         return replace(fresh, notes=(BITE_UNLOCKED,)) if self.bite_locked else fresh
 
     def with_operation(self, operation: str) -> Plan:
-        """Adds one of `OPERATIONS`, or changes a Le Fort I's number of pieces. Cuts that stay keep their settings."""
+        """Adds one of `OPERATIONS`, or changes a Le Fort I's pieces or a split's sides. Cuts that stay are kept."""
         plan = self._with_these_cuts(cutting.with_operation(self.anatomy, self.cuts, operation))
         return plan.with_rami_following() if plan.layout.rami and not self.layout.rami else plan
 
@@ -206,6 +206,17 @@ class Plan:
     def on(self, anatomy: Anatomy) -> Plan:
         """The same position of the bone, told in the corrected anatomy's axes and about its landmarks."""
         return self if anatomy is self.anatomy else replace(self, anatomy=anatomy).at_matrices(self.matrices)
+
+    def on_turned_mandible(self, anatomy: Anatomy, turn: np.ndarray) -> Plan:
+        """The same cuts in a mandible that now starts elsewhere. If it was moved, its planned place stays."""
+        lower = {name for name in self.parents if name != "jaws" and self.bone_of(name) == "mandible"}
+        cuts = tuple(cut.transformed(turn) if cut.segment in lower else cut for cut in self.cuts)
+        picked = {name: pivot for name, pivot in self.pivots.items() if name in lower and not isinstance(pivot, str)}
+        pivots = {**self.pivots, **{name: tuple(transform_points(turn, at).tolist()) for name, at in picked.items()}}
+        plan = replace(self, anatomy=anatomy, cuts=cuts, pivots=pivots)
+        if not self.bite_locked and _same(self.matrices[self.layout.lower_jaw[0]], np.eye(4)):
+            return plan
+        return plan.at_matrices({name: self.matrices[name] @ np.linalg.inv(turn) for name in lower})
 
     def with_pivot(self, segment: str, pivot: str | ArrayLike) -> Plan:
         """The same position of the bone, told about another landmark, or a point on the unoperated anatomy."""

@@ -4,20 +4,29 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from jawplan.geometry.surface import Surface
-from jawplan.geometry.volume import Volume
-from jawplan.head.landmarks import SIDES, TOOTH_NAMES, on_skin
-from jawplan.preparation.observing import beside
+from jawplan.head.landmarks import SIDES
 
-EDGE_MM = 2.0
-ENAMEL_HU, ENAMEL_WITHIN_MM = 1200.0, 3.0
-"""A bare ridge is darker than this, and a crown brighter even after a coarse scan's blur."""
 BACK, UP = 1, 2
 ORDER = (
     # Along this axis of the head, the first lies less far than the second. The last are those to doubt otherwise.
     (UP, "A", "ANS", ("A", "ANS")),
     (BACK, "ANS", "A", ("A", "ANS")),
     (UP, "U1", "A", ("U1",)),
+    (UP, "U1", "U1A", ("U1A",)),
+    (UP, "L1A", "L1", ("L1A",)),
+    (UP, "Sn", "Prn", ("Prn", "Sn")),
+    (BACK, "Cm", "Sn", ("Cm",)),
+    (BACK, "Prn", "Cm", ("Cm",)),
+    (UP, "N'", "G", ("N'", "G")),
+    (BACK, "N'", "N", ("N'", "N")),
+    (BACK, "Sn", "A", ("Sn", "A")),
+    (BACK, "Pog'", "Pog", ("Pog'", "Pog")),
+    (BACK, "B'", "B", ("B'", "B")),
+    (UP, "Me'", "Me", ("Me'", "Me")),
+    (BACK, "Gn", "Me", ("Gn", "Me")),
+    *((BACK, "Co" + side, "Po" + side, ("Co" + side, "Po" + side)) for side in SIDES.values()),
+    *((UP, "Sig" + side, "Co" + side, ("Sig" + side, "Co" + side)) for side in SIDES.values()),
+    *((UP, "MaF" + side, "Sig" + side, ("MaF" + side, "Sig" + side)) for side in SIDES.values()),
     (UP, "B", "L1", ("B", "L1")),
     (UP, "Pog", "B", ("B", "Pog")),
     (UP, "Me", "Pog", ("Me", "Pog")),
@@ -42,18 +51,3 @@ def out_of_order(landmarks: Mapping[str, np.ndarray], axes: np.ndarray) -> set[s
         if (landmarks[first] - landmarks[second]) @ axes[:, axis] > SLACK_MM
         for name in doubted
     }
-
-
-def at_the_edge(landmarks: Mapping[str, np.ndarray], scan: Volume, cut_off: Surface) -> set[str]:
-    """Where the field of view ends, the outermost bone is only where it was cut."""
-    names = [name for name in landmarks if not on_skin(name)]
-    points = np.array([landmarks[name] for name in names])
-    indices = scan.indices_of(points)
-    room = np.minimum(indices, np.array(scan.values.shape) - 1 - indices) * scan.spacing
-    return set(np.array(names)[(room.min(axis=1) < EDGE_MM) | beside(cut_off, points, EDGE_MM)].tolist())
-
-
-def without_enamel(landmarks: Mapping[str, np.ndarray], scan: Volume) -> set[str]:
-    """`scan` is in HU."""
-    boxes = {name: scan.box_around(landmarks[name][None], ENAMEL_WITHIN_MM) for name in TOOTH_NAMES}
-    return {name for name, box in boxes.items() if scan.values[box].max(initial=0) < ENAMEL_HU}

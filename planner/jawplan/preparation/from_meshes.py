@@ -1,6 +1,6 @@
 """Meshes of bone and skin to anatomy. A closed mesh of one jaw is used exactly as it came."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -8,12 +8,17 @@ from jawplan.errors import AnatomyError
 from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.samples import scatter
 from jawplan.geometry.solids import REBUILD_VOXEL_MM, closed, solid_mask
-from jawplan.geometry.surface import Surface
+from jawplan.geometry.surface import NO_SURFACE, Surface
 from jawplan.geometry.volume import Volume
+from jawplan.head.mouth import with_mouth
 from jawplan.head_model.fit import Fit, fit_head
 from jawplan.head_model.model import Head, Part, load_head_model
 from jawplan.preparation.assembly import Prepared, assemble
+from jawplan.preparation.field_of_view import FieldOfView
+from jawplan.preparation.flat_cuts import flat_faces
+from jawplan.preparation.inner_anatomy import Evidence
 from jawplan.preparation.jaws import JawFinder
+from jawplan.preparation.labels import are_teeth, is_canal
 from jawplan.preparation.observing import observe
 from jawplan.preparation.skin import outer_skin
 from jawplan.progress import Progress, silent
@@ -31,8 +36,16 @@ class MeshMismatch(AnatomyError):
         self.role = role
 
 
-def prepare_meshes(meshes: Mapping[str, Surface], progress: Progress = silent) -> Prepared:
-    """`meshes` holds any of "skull" (with or without its mandible), "mandible" and "face"."""
+def prepare_meshes(
+    meshes: Mapping[str, Surface],
+    progress: Progress = silent,
+    parts: Sequence[Surface] = (),
+    canal: Surface = NO_SURFACE,
+) -> Prepared:
+    """`meshes` holds any of "skull" (with or without its mandible), "mandible" and "face".
+
+    `parts` are meshes that the jaws include already, among which any teeth are looked for.
+    """
     progress(0.0, "Finding the head")
     skull, mandible, face = (meshes.get(role) for role in ("skull", "mandible", "face"))
     skull_alone = skull is not None and (mandible is None or _holds(skull, mandible))
@@ -52,9 +65,14 @@ def prepare_meshes(meshes: Mapping[str, Surface], progress: Progress = silent) -
         mandible = mandible or found
     skull, mandible = (None if bone is None else closed(bone) for bone in (skull, mandible))
     progress(0.7, "Placing landmarks")
-    prepared = assemble(fit, skull, mandible, None if face is None else outer_skin(face, fit.head.skin))
+    if len(canal.faces) and not is_canal(canal.vertices, fit.head):
+        raise MeshMismatch("canal", "does not run through this mandible", SAME_FRAME)
+    cut_off = Surface.joined(mesh.only(flat_faces(mesh)) for role, mesh in meshes.items() if role != "face")
+    teeth = Surface.joined(closed(part) for part in parts if are_teeth(part.vertices, fit.head))
+    evidence = Evidence(FieldOfView(cut_off), teeth=teeth, canal=canal)
+    prepared = assemble(fit, skull, mandible, None if face is None else outer_skin(face, fit.head.skin), evidence)
     if face is not None and (bones := [bone for bone in (skull, mandible) if bone is not None]):
-        _check_covered(fit.head, Surface.joined(bones), prepared.anatomy.envelope)
+        _check_covered(fit.head, Surface.joined(bones), with_mouth(prepared.anatomy, closed=False).envelope)
     return prepared
 
 

@@ -5,17 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from jawplan.errors import AnatomyError
-from jawplan.geometry.surface import Surface
+from jawplan.geometry.surface import NO_SURFACE, Surface
 from jawplan.geometry.volume import Volume
 from jawplan.head.anatomy import Anatomy
+from jawplan.head.mouth import with_mouth
 from jawplan.head.orientation import frankfort_frame
 from jawplan.head.teeth import BONES, GUMS_MM, arch_line
 from jawplan.head_model.fit import Fit, fit_head
 from jawplan.head_model.locate import locate
 from jawplan.head_model.model import Part, load_head_model
 from jawplan.preparation.assembly import Prepared, assemble
-from jawplan.preparation.evidence import at_the_edge, without_enamel
+from jawplan.preparation.field_of_view import FieldOfView
 from jawplan.preparation.grey_values import AIR, BONE_LEVEL, SOFT_TISSUE, Calibration, is_label_map, resized
+from jawplan.preparation.inner_anatomy import Evidence
 from jawplan.preparation.jaws import JawFinder
 from jawplan.preparation.labels import check_labels, not_bone, roots_and_canal, soft_tissue
 from jawplan.preparation.observing import cut_off_by_edge, observe_scan
@@ -95,21 +97,18 @@ def prepare_scan(raw: Volume, progress: Progress = silent, labels: Volume | None
     cranium, mandible = finder.separate(field, None if labels is None else _names_of_bone(field, labels))
     progress(0.65, "Finding the skin")
     skin = skin_of_scan(scan, fit.head, voxel, found.cut_off) if found.has_skin else None
-    progress(0.85, "Placing landmarks")
-    prepared = assemble(fit, *map(_if_any, (cranium, mandible, skin)))
-    anatomy, notes = prepared.anatomy, [*notes, *prepared.notes]
-    unearned = at_the_edge(anatomy.landmarks, raw, found.cut_off)
-    unearned |= without_enamel(anatomy.landmarks, scan) if is_grey else set()
-    anatomy = replace(anatomy, voxel_mm=float(raw.spacing.max()), estimated=anatomy.estimated | unearned)
-    if labels is not None:
-        roots, canal = roots_and_canal(labels, fit.head)
-        anatomy = replace(anatomy, roots=roots, canal=canal)
+    progress(0.8, "Finding teeth, nerves and landmarks")
+    roots, canal = (NO_SURFACE, NO_SURFACE) if labels is None else roots_and_canal(labels, fit.head)
+    if labels is not None and is_grey:
+        check_labels(roots, canal, mandible, scan)
+    evidence = Evidence(FieldOfView(found.cut_off, raw), scan if is_grey else None, voxel, roots, canal)
+    prepared = assemble(fit, _if_any(cranium), _if_any(mandible), _if_any(skin), evidence)
+    anatomy, notes = replace(prepared.anatomy, voxel_mm=float(raw.spacing.max())), [*notes, *prepared.notes]
     if not is_grey:
         return Prepared(anatomy, tuple(notes))
-    if labels is not None:
-        check_labels(anatomy, scan)
-    kept = scan.cropped(scan.box_around(anatomy.envelope.vertices, 5))
-    return Prepared(anatomy, tuple(notes), _round_the_teeth(raw, anatomy), _whole_numbers(kept))
+    scanned = with_mouth(anatomy, closed=False)
+    kept = scan.cropped(scan.box_around(scanned.envelope.vertices, 5))
+    return Prepared(anatomy, tuple(notes), _round_the_teeth(raw, scanned), _whole_numbers(kept))
 
 
 def _names_of_bone(field: Volume, labels: Volume) -> np.ndarray:

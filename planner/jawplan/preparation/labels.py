@@ -4,10 +4,9 @@ import numpy as np
 from scipy import ndimage
 
 from jawplan.errors import AnatomyError
-from jawplan.geometry.queries import SurfaceQueries
+from jawplan.geometry.queries import SurfaceQueries, queries_of
 from jawplan.geometry.surface import NO_SURFACE, Surface
 from jawplan.geometry.volume import Volume, surface_of_mask
-from jawplan.head.anatomy import Anatomy
 from jawplan.head_model.model import Head
 from jawplan.preparation.grey_values import AIR, BONE_LEVEL
 
@@ -63,9 +62,18 @@ def _enclosure(inner: np.ndarray, outer: np.ndarray) -> float:
     return float(outer[rim].mean()) if rim.any() else 0.0
 
 
+def are_teeth(points: np.ndarray, head: Head) -> bool:
+    heights = [queries_of(head.bones[row]).height(points) for row in ("upper_teeth", "lower_teeth")]
+    return bool(np.mean(np.minimum(*heights) < 3) > 0.7)
+
+
+def is_canal(points: np.ndarray, head: Head) -> bool:
+    in_jaw = np.mean(queries_of(head.bones["mandible"]).height(points) < 2)
+    return bool(in_jaw > 0.8 and np.ptp(points, axis=0).max() > SHORTEST_CANAL_MM)
+
+
 def roots_and_canal(labels: Volume, head: Head) -> tuple[Surface, Surface]:
-    teeth = SurfaceQueries(Surface.joined([head.bones["upper_teeth"], head.bones["lower_teeth"]]))
-    mandible, found = SurfaceQueries(head.bones["mandible"]), {"roots": [NO_SURFACE], "canal": [NO_SURFACE]}
+    found = {"roots": [NO_SURFACE], "canal": [NO_SURFACE]}
     for label, box in enumerate(ndimage.find_objects(labels.values.astype(np.int32, copy=False)), 1):
         if box is None:
             continue
@@ -75,20 +83,18 @@ def roots_and_canal(labels: Volume, head: Head) -> tuple[Surface, Surface]:
         if volume > LARGEST_TEETH_MM3:
             continue
         points = part.points_of(mask)[:: 1 + mask.sum() // 3000]
-        in_teeth, in_jaw = (np.mean(bone.height(points) < reach) for bone, reach in ((teeth, 3), (mandible, 2)))
-        if in_teeth > 0.7:
+        if are_teeth(points, head):
             found["roots"].append(surface_of_mask(part, mask))
-        elif in_jaw > 0.8 and volume < LARGEST_CANALS_MM3 and np.ptp(points, axis=0).max() > SHORTEST_CANAL_MM:
+        elif volume < LARGEST_CANALS_MM3 and is_canal(points, head):
             found["canal"].append(surface_of_mask(part, mask, 0.5))
     return Surface.joined(found["roots"]), Surface.joined(found["canal"])
 
 
-def check_labels(anatomy: Anatomy, scan: Volume) -> None:
+def check_labels(roots: Surface, canal: Surface, mandible: Surface, scan: Volume) -> None:
     """Labels from another scan would put the roots and canals in the wrong place."""
-    roots, canal = anatomy.roots, anatomy.canal
     if len(roots.faces):
         agree = scan.at(roots.vertices - roots.normals, AIR) > 2 * BONE_LEVEL
     else:
-        agree = SurfaceQueries(anatomy.mandible).distance(canal.vertices) < DEEPEST_CANAL_MM
+        agree = SurfaceQueries(mandible).distance(canal.vertices) < DEEPEST_CANAL_MM
     if agree.sum() <= LEAST_LABEL_SHARE * len(agree):
         raise AnatomyError("has no labelled teeth or canals that lie on the scan's", "give this scan's own label map")

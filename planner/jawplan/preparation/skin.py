@@ -2,12 +2,13 @@
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import cKDTree
 
 from jawplan.geometry.queries import SurfaceQueries, queries_of
 from jawplan.geometry.solids import capped
-from jawplan.geometry.subdivision import evened
+from jawplan.geometry.subdivision import evened, without_terraces
 from jawplan.geometry.surface import Surface
-from jawplan.geometry.transforms import unit
+from jawplan.geometry.transforms import transform_points, unit
 from jawplan.geometry.volume import Volume, largest_part, without_cavities
 from jawplan.head_model.model import Head
 from jawplan.head_model.projection import project
@@ -18,6 +19,8 @@ from jawplan.preparation.observing import beside
 TUBE_RADIUS_MM = 4.0
 STANDS_OFF_MM = 4.0
 BURIED_MM = 7.0
+ROD_SEARCH_MM = 16
+LIES_ON_MM, LARGEST_REST_MM2 = 1.0, 5000.0
 
 
 def skin_of_scan(scan: Volume, head: Head, voxel: float, cut_off: Surface) -> Surface:
@@ -54,6 +57,7 @@ def skin_of_scan(scan: Volume, head: Head, voxel: float, cut_off: Surface) -> Su
     patched = scan.holding(np.where(kept, np.float32(SOFT_TISSUE), np.float32(AIR))).blurred(0.8).values
     values = np.where(ndimage.binary_dilation(changed), patched, values)
     skin = evened(scan.holding(values).blurred(max(0.5, 0.4 * voxel)).contour(SKIN_LEVEL))
+    skin = without_terraces(skin, 0.8 * voxel)
 
     skin = Surface.from_pyvista(skin.to_pyvista().clip(normal=-up, origin=centre).clean())
     # A ball rolled along the inside of the skin does not fit into a tube that lies on it.
@@ -65,12 +69,48 @@ def skin_of_scan(scan: Volume, head: Head, voxel: float, cut_off: Surface) -> Su
     ]
     for point, radius in features + folds:
         foreign &= np.linalg.norm(skin.vertices - point, axis=1) > radius
+    foreign |= _under_ear_rods(skin, outline, head, scan)
     # Where the model plugged a nostril or an open mouth, the scan shows no skin.
     foreign |= scan.at(skin.vertices - (1 + voxel) * skin.normals, SOFT_TISSUE) < SKIN_LEVEL - 200
     unwanted = beside(cut_off, skin.vertices, 1.5)[skin.faces].any(axis=1) | (
         patch_areas(skin, foreign[skin.faces].any(axis=1)) > 12
     )
-    return skin.only(~widened(skin, unwanted, 3.2)).without_crumbs(0.004)
+    unwanted = widened(skin, unwanted, 3.2)
+    return skin.only(~unwanted & ~_lying_on_skin(skin, unwanted, head)).without_crumbs(0.004)
+
+
+def _under_ear_rods(skin: Surface, outline: Surface, head: Head, scan: Volume) -> np.ndarray:
+    """A rod can't be told from the ear that it sits in, but it goes on sideways where no ear does."""
+    to_head = np.linalg.inv(head.pose(scale=False))
+    vertices, marked = transform_points(to_head, skin.vertices), np.zeros(len(skin.vertices), bool)
+    widest = transform_points(to_head, outline.vertices)[:, 0]
+    for name, sign in (("Po_L", 1), ("Po_R", -1)):
+        ear = transform_points(to_head, head.landmarks[name])
+        reach = np.mgrid[0:1, -ROD_SEARCH_MM:ROD_SEARCH_MM, -ROD_SEARCH_MM:ROD_SEARCH_MM].reshape(3, -1).T + ear
+        beyond = [reach * (0, 1, 1) + (sign * ((sign * widest).max() + off), 0, 0) for off in (4, 7)]
+        solid = np.all(scan.at(transform_points(np.linalg.inv(to_head), beyond), AIR) > SKIN_LEVEL, axis=0)
+        if solid.any():
+            in_line = cKDTree(reach[solid, 1:]).query(vertices[:, 1:], distance_upper_bound=2)[0] < 2
+            marked |= in_line & (sign * (vertices[:, 0] - ear[0]) > 0)
+    return marked
+
+
+def _lying_on_skin(skin: Surface, unwanted: np.ndarray, head: Head) -> np.ndarray:
+    """The smooth back of a chin rest or a band: an island within its own rim, higher than the skin round it."""
+    clear = ~widened(skin, unwanted, 2.5)
+    parts = np.full(len(skin.faces), -1)
+    parts[clear] = skin.only(clear).face_components
+    areas = np.bincount(parts[clear], skin.face_areas[clear], 1)
+    islands = np.flatnonzero((areas > 20) & (areas < LARGEST_REST_MM2))
+    lying = np.zeros(len(parts), bool)
+    if len(islands) == 0 or areas.max() < LARGEST_REST_MM2:
+        return lying
+    rest = skin.only(clear & (areas[parts] >= LARGEST_REST_MM2))
+    bridged = SurfaceQueries(project(head.skin, SurfaceQueries(rest), ((40.0, 10.0), (6.0, 5.0)))[0])
+    for island in islands:
+        if np.median(bridged.height(skin.face_centres[parts == island])) > LIES_ON_MM:
+            lying |= parts == island
+    return widened(skin, lying, 4.0)
 
 
 def outer_skin(mesh: Surface, fitted: Surface) -> Surface:

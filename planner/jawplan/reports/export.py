@@ -22,7 +22,8 @@ from jawplan.files.mesh import MeshConvention, write_mesh
 from jawplan.geometry.transforms import transform_points, unit
 from jawplan.head.colours import deviation_colours, fitting_scale, skin_colours
 from jawplan.head.portrait import portrait
-from jawplan.measuring.cephalometry import MEASURES, estimated_measures, measure
+from jawplan.head.provenance import Provenance
+from jawplan.measuring.cephalometry import MEASURES, measure, provenance_of_measures
 from jawplan.measuring.changes import landmarks_after
 from jawplan.measuring.sites import whole_movements
 from jawplan.osteotomy.plan import Plan
@@ -130,7 +131,7 @@ def summary(case: Case, face: PredictedFace, warnings: Sequence[str] = ()) -> di
     head_frame = to_file @ anatomy.head_frame
     head_frame[:3, :3] = unit(head_frame[:3, :3].T).T
     after, files = landmarks_after(plan, face), _segment_files(plan.segments)
-    findings, unsure = check(case), estimated_measures(anatomy)
+    findings, provenance = check(case), provenance_of_measures(anatomy)
     measured = [measure(marks, anatomy.head_frame) for marks in (anatomy.landmarks, after)]
     return {
         **_origin(plan),
@@ -149,19 +150,24 @@ def summary(case: Case, face: PredictedFace, warnings: Sequence[str] = ()) -> di
                 "before": transform_points(to_file, point).tolist(),
                 "after": transform_points(to_file, after[name]).tolist(),
                 "estimated": name in anatomy.estimated,
+                "provenance": anatomy.provenance(name),
             }
             for name, point in anatomy.landmarks.items()
         },
         "measurements": {
             name: {
-                "before": measured[0][name],
-                "after": measured[1][name],
+                "before": None if provenance[name] is Provenance.ABSENT else measured[0][name],
+                "after": None if provenance[name] is Provenance.ABSENT else measured[1][name],
                 "unit": kind.unit.strip(),
-                "estimated": name in unsure,
+                "estimated": not provenance[name].is_sure,
+                "provenance": provenance[name],
             }
             for name, kind in MEASURES.items()
         },
         "estimated": sorted(anatomy.estimated & {"cranium", "mandible", "face"}),
+        "teeth": {number: tooth.provenance for number, tooth in sorted(anatomy.dentition.items())},
+        "canals": {side: canal.provenance for side, canal in anatomy.canals.items()},
+        "mouth_closed_by": (to_file @ anatomy.closing @ from_file).tolist(),
         "findings": [
             {
                 **{part: getattr(finding, part) for part in ("name", "level", "message", "remedy", "accepted")},

@@ -20,6 +20,8 @@ NAMES = {
     "lefort1_two_piece": "Le Fort I in two pieces",
     "lefort1_three_piece": "Le Fort I in three pieces",
     "bsso": "BSSO",
+    "bsso_left": "Left sagittal split",
+    "bsso_right": "Right sagittal split",
     "chin": "Genioplasty",
 }
 
@@ -28,13 +30,8 @@ def procedures(plan: Plan) -> dict[str, list[str]]:
     """Those on the "maxilla", the "mandible" and the "chin"."""
     named: dict[str, list[str]] = {"maxilla": [], "mandible": [], "chin": []}
     for operation in plan.operations:
-        freed = [name for name in OPERATIONS[operation] if name in plan.parents]
-        name = (
-            f"Sagittal split ({title_of(freed[0]).lower()})"
-            if operation == "bsso" and len(freed) == 1
-            else NAMES[operation]
-        )
-        named[{"bsso": "mandible", "chin": "chin"}.get(operation, "maxilla")].append(name)
+        freed = OPERATIONS[operation][0]
+        named["mandible" if freed.startswith("ramus") else freed].append(NAMES[operation])
     standard = {"mandible", *(name for operation in plan.operations for name in OPERATIONS[operation])}
     for cut in (cut for cut in plan.cuts if cut.segment not in standard):
         named["mandible" if plan.bone_of(cut.segment) == "mandible" else "maxilla"].append(

@@ -7,8 +7,10 @@ from typing import NamedTuple
 from jawplan.audit import LIMIT_DEGREES, LIMIT_MM, findings
 from jawplan.case.case import Case
 from jawplan.geometry.surface import Surface
+from jawplan.head.anatomy import Anatomy
 from jawplan.head.movement import SHIFTS, amount_in_words
-from jawplan.measuring.cephalometry import MEASURES, estimated_measures, measure
+from jawplan.head.provenance import Provenance
+from jawplan.measuring.cephalometry import MEASURES, measure, provenance_of_measures
 from jawplan.measuring.changes import landmark_movements, landmarks_after
 from jawplan.measuring.regions import regional_errors
 from jawplan.osteotomy.cuts import title_of
@@ -42,7 +44,7 @@ def landmark_table(plan: Plan, face: PredictedFace | None) -> TextTable:
     moves = landmark_movements(plan, face)
     rows = [
         [
-            ROUGHLY * (name in plan.anatomy.estimated) + name,
+            ROUGHLY * (name in plan.anatomy.estimated) + name + " (absent)" * (name in plan.anatomy.absent),
             *(amount_in_words(word, moves[name][word]).replace(" mm", "") for word in SHIFTS),
         ]
         for name in TRACKED
@@ -58,10 +60,15 @@ def measurement_table(
     frame = case.anatomy.head_frame
     columns = [measure(case.anatomy.landmarks, frame)]
     columns += [{} if face is None else measure(landmarks_after(plan, face), frame) for _, plan, face in planned]
-    rows, estimated = [], estimated_measures(case.anatomy)
+    rows, provenance = [], provenance_of_measures(case.anatomy)
+
+    def cell(name: str, values: Mapping[str, float]) -> str:
+        if provenance[name] is Provenance.ABSENT:
+            return "no teeth"
+        return ROUGHLY * (not provenance[name].is_sure) + MEASURES[name].in_words(values[name]) if values else "…"
+
     for name, kind in MEASURES.items():
-        cells = (ROUGHLY * (name in estimated) + kind.in_words(values[name]) if values else "…" for values in columns)
-        rows.append([name, *cells, *[kind.norm] * norms])
+        rows.append([name, *(cell(name, values) for values in columns), *[kind.norm] * norms])
     return TextTable(("Measure", "Before", *(title for title, *_ in planned), *["Norm"] * norms), rows)
 
 
@@ -70,14 +77,30 @@ def gap_table(plan: Plan, joints: Sequence[OsteotomyInterface]) -> TextTable:
     return TextTable(("Cut", "Gap (mm)", "Overlap (mm)"), rows)
 
 
-def clearance_table(joints: Sequence[OsteotomyInterface]) -> TextTable:
-    """Empty unless a label map showed the canals or the roots."""
+def clearance_table(anatomy: Anatomy, joints: Sequence[OsteotomyInterface]) -> TextTable:
+    """Empty for a case with neither canals nor roots."""
+    marks = [ROUGHLY if len(guessed.faces) else "" for guessed in (anatomy.guessed_canals, anatomy.guessed_roots)]
+
+    def cell(size: float | None, mark: str) -> str:
+        return "" if size is None else mark + (f"{size:.1f}" if size else "through")
+
     rows = [
-        [interface.title, *("" if size is None else f"{size:.1f}" if size else "through" for size in sizes)]
+        [interface.title, *map(cell, sizes, marks)]
         for interface in joints
         if (sizes := (interface.to_canal, interface.to_roots)) != (None, None)
     ]
     return TextTable(("Cut", "Canal (mm)", "Roots (mm)"), rows)
+
+
+def anatomy_in_words(anatomy: Anatomy) -> list[str]:
+    """Which teeth and nerves were found."""
+    lines = []
+    for kind in (Provenance.ABSENT, Provenance.ESTIMATED):
+        numbers = sorted(number for number, tooth in anatomy.dentition.items() if tooth.provenance is kind)
+        lines += [f"Teeth {kind}: {', '.join(map(str, numbers))}."] if numbers else []
+    if anatomy.canals:
+        lines.append("Nerve canal: " + ", ".join(f"{side} {c.provenance}" for side, c in anatomy.canals.items()) + ".")
+    return lines
 
 
 def audit_table(case: Case, in_full: bool = True) -> TextTable:

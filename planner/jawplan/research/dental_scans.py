@@ -136,15 +136,22 @@ def scanned(host: Case, truth: Volume, scanner: Scanner, rng: np.random.Generato
     lattice = Volume.around(corners + rng.uniform(0, scanner.voxel_mm, 3), scanner.voxel_mm, -1.5)
     points = lattice.points_of(~lattice.values)
     seen = blurred.at(points, SOFT_HU) + rng.normal(0, scanner.noise_hu, len(points))
-    for source in fillings.repeat(12, axis=0):
-        near = np.flatnonzero(np.abs(points[:, 2] - source[2] - rng.uniform(-3, 3)) < 1.2)
-        (x, y, _), turn = (points[near] - source).T, rng.uniform(0, np.pi)
-        across = x * np.sin(turn) - y * np.cos(turn)
-        seen[near] += rng.choice([-700, 700]) * np.exp(-(across**2) / 0.8 - np.hypot(x, y) / 22)
+    seen += streaks(points, fillings, rng)
     seen = np.minimum(seen, CLIPPED_HU) if scanner.clipped else seen
     marks = {name: point + rng.normal(0, 0.7, 3) for name, point in host.anatomy.landmarks.items()}
     case = host.with_anatomy(replace(host.anatomy, landmarks=marks, arches={}, voxel_mm=scanner.voxel_mm))
     return replace(case, dental_scan=lattice.holding(seen.astype(np.int16).reshape(lattice.values.shape)))
+
+
+def streaks(points: np.ndarray, metal: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The HU that bright and dark rays from each piece of `metal` add at the points."""
+    added = np.zeros(len(points))
+    for source in metal.repeat(12, axis=0):
+        near = np.flatnonzero(np.abs(points[:, 2] - source[2] - rng.uniform(-3, 3)) < 1.2)
+        (x, y, _), turn = (points[near] - source).T, rng.uniform(0, np.pi)
+        across = x * np.sin(turn) - y * np.cos(turn)
+        added[near] += rng.choice([-700, 700]) * np.exp(-(across**2) / 0.8 - np.hypot(x, y) / 22)
+    return added
 
 
 def as_from_a_scanner(arch: Surface, rng: np.random.Generator) -> tuple[Surface, np.ndarray]:

@@ -3,19 +3,22 @@
 The growth fields are smooth functions of position and owe nothing to the tissue mechanics.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from jawplan.geometry.subdivision import subdivided
-from jawplan.geometry.surface import Surface
+from jawplan.geometry.surface import NO_SURFACE
 from jawplan.geometry.transforms import smoothstep, unit
 from jawplan.head.anatomy import Anatomy
 from jawplan.head.lips import Lips
 from jawplan.head.orientation import frankfort_frame
+from jawplan.head.provenance import Provenance
 from jawplan.head_model.cover import covered
 from jawplan.head_model.model import Head, HeadModel, Part
+from jawplan.head_model.teeth import model_teeth
 from jawplan.preparation.assembly import model_bone
+from jawplan.preparation.inner_anatomy import Evidence, canals_of, tooth_landmarks
 from jawplan.preparation.landmarking import settle_landmarks
 
 
@@ -98,7 +101,13 @@ def anatomy_of(head: Head, fine: bool = True) -> Anatomy:
     cranium, mandible = model_bone(head, "cranium"), model_bone(head, "mandible")
     skin = subdivided(head.skin) if fine else head.skin
     landmarks, _ = settle_landmarks(head, cranium, mandible, skin)
-    measured = np.zeros(len(skin.vertices), bool)
+    teeth = {
+        number: replace(tooth, provenance=Provenance.ABSENT if number % 10 == 8 else Provenance.MEASURED)
+        for number, tooth in model_teeth(head).items()
+    }
+    canals, foramina = canals_of(head, mandible, Evidence(), is_measured=False)
+    landmarks |= {name: point for name, (point, _) in (tooth_landmarks(teeth) | foramina).items()}
+    rebuilt, frame = np.zeros(len(skin.vertices), bool), frankfort_frame(landmarks)
     return Anatomy(
-        cranium, mandible, skin, measured, head.skin, Surface.joined([]), landmarks, frankfort_frame(landmarks)
+        cranium, mandible, skin, rebuilt, head.skin, NO_SURFACE, landmarks, frame, dentition=teeth, canals=canals
     )

@@ -31,7 +31,9 @@ class CompletionDialog(QDialog):
         form.addRow(self.buttons)
 
     def _choose_model(self) -> None:
-        self.model.setText(QFileDialog.getOpenFileName(self, "Shape model", "", "Statismo models (*.h5)")[0])
+        self.model.setText(
+            QFileDialog.getOpenFileName(self, "Shape model", "", "Statismo or Scalismo models (*.h5 *.json)")[0]
+        )
 
     def _complete(self) -> None:
         workspace, source, model = self._workspace, self._source, self.model.text().strip()
@@ -41,7 +43,7 @@ class CompletionDialog(QDialog):
 
         def work(progress: Progress) -> None:
             from jawplan.completion.files import complete_file
-            from jawplan.completion.skin_model import read_statismo
+            from jawplan.completion.statismo import read_statismo
 
             progress(0.2, "Completing the head")
             complete_file(source, Path(target), read_statismo(Path(model)) if model else None, sigma, stiffness)

@@ -14,8 +14,9 @@ from jawplan_app.state.workspace import Workspace
 from jawplan_app.window.dialogs.meshes import MESH_FILES
 from jawplan_app.window.panels.controls import Choice, Panel, Table, button, label, row
 
-TITLES = {"lefort1": "Le Fort I", "bsso": "Sagittal split (BSSO), both sides", "chin": "Genioplasty"}
+TITLES = {"lefort1": "Le Fort I", "bsso": "Sagittal split (BSSO)", "chin": "Genioplasty"}
 LE_FORT = {"lefort1": "in one piece", "lefort1_two_piece": "in two pieces", "lefort1_three_piece": "in three pieces"}
+SPLITS = {"bsso": "both sides", "bsso_left": "left only", "bsso_right": "right only"}
 PLANES = {"Left from right": (1, 0, 0), "Front from back": (0, -1, 0), "Top from bottom": (0, 0, 1)}
 
 
@@ -25,11 +26,13 @@ class CutPanel(Panel):
         self.operations = {operation: QCheckBox(title) for operation, title in TITLES.items()}
         for operation, box in self.operations.items():
             box.clicked.connect(partial(self._toggle, operation))
-        self.pieces = QComboBox()
-        self.pieces.addItems(list(LE_FORT.values()))
-        self.pieces.activated.connect(self._split_maxilla)
-        lefort, *others = self.operations.values()
-        self.add("Operations", row(lefort, self.pieces), *others)
+        self.pieces, self.sides = QComboBox(), QComboBox()
+        self._kinds = {"lefort1": (self.pieces, LE_FORT), "bsso": (self.sides, SPLITS)}
+        for choice, kinds in self._kinds.values():
+            choice.addItems(list(kinds.values()))
+            choice.activated.connect(partial(self._choose_kind, list(kinds)))
+        lefort, split, chin = self.operations.values()
+        self.add("Operations", row(lefort, self.pieces), row(split, self.sides), chin)
 
         self.blades = QListWidget()
         self.blades.currentRowChanged.connect(self._choose)
@@ -47,16 +50,18 @@ class CutPanel(Panel):
 
     def refresh(self) -> None:
         plan, chosen = self.workspace.plan, self.workspace.display.blade
-        le_fort = [index for index, operation in enumerate(LE_FORT) if operation in plan.operations]
         for operation, box in self.operations.items():
-            box.setChecked(bool(le_fort) if operation in LE_FORT else operation in plan.operations)
-        self.pieces.setCurrentIndex(le_fort[0] if le_fort else 0)
+            box.setChecked(operation in plan.operations)
+        for operation, (choice, kinds) in self._kinds.items():
+            made = [index for index, kind in enumerate(kinds) if kind in plan.operations]
+            self.operations[operation].setChecked(bool(made))
+            choice.setCurrentIndex(made[0] if made else 0)
         derived, anatomy = self.workspace.derived, plan.anatomy
         derived.place_default_cuts()
-        labelled = len(anatomy.canal.faces) + len(anatomy.roots.faces) > 0
+        labelled = len(anatomy.canal.faces) + len(anatomy.roots.faces) + len(anatomy.canals) > 0
         self.clearances.setVisible(labelled)
         if labelled:
-            self.clearances.show_table(clearance_table(derived.interfaces() or ()))
+            self.clearances.show_table(clearance_table(anatomy, derived.interfaces() or ()))
         keys = [
             (cut.segment, name)
             for cut in plan.cuts
@@ -88,8 +93,8 @@ class CutPanel(Panel):
         else:
             self.workspace.edit_plan(lambda plan: plan.without_operation(operation))
 
-    def _split_maxilla(self, index: int) -> None:
-        self.workspace.edit_plan(lambda plan: plan.with_operation(list(LE_FORT)[index]))
+    def _choose_kind(self, kinds: list[str], index: int) -> None:
+        self.workspace.edit_plan(lambda plan: plan.with_operation(kinds[index]))
 
     def _put_back(self) -> None:
         if segment := self._listed_segment():

@@ -6,7 +6,6 @@ from PySide6.QtWidgets import QFileDialog
 
 from jawplan.case.case import Case
 from jawplan.errors import JawplanError
-from jawplan.files.landmarks import write_landmarks
 from jawplan.head.movement import TURNS, Movement
 from jawplan.measuring.cephalometry import NORM_SET
 from jawplan.reports.tables import KEY_TO_ESTIMATES, measurement_table
@@ -60,10 +59,11 @@ class OrientPanel(Panel):
             self.workspace.edit(loaded)
 
     def _save(self) -> None:
+        from jawplan.importing.landmarks import save_landmarks
+
         path, _ = QFileDialog.getSaveFileName(self, "Save landmarks", "landmarks.mrk.json", LANDMARK_FILES)
         try:
             if path:
-                anatomy = self.workspace.case.anatomy
-                write_landmarks(path, dict(anatomy.landmarks), anatomy.estimated)
+                save_landmarks(self.workspace.case, path)
         except JawplanError as error:
             self.workspace.problem.emit(str(error))

@@ -5,11 +5,12 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage, QPixmap
-from PySide6.QtWidgets import QLabel, QSlider
+from PySide6.QtWidgets import QCheckBox, QLabel, QSlider
 
 from jawplan.geometry.transforms import transform_points
 from jawplan.measuring.slices import PLANES, grey_of, slice_values
 from jawplan.preparation.grey_values import BONE_LEVEL
+from jawplan.reports.tables import anatomy_in_words
 from jawplan_app.state.workspace import Workspace
 from jawplan_app.window.opening import Opening
 from jawplan_app.window.panels.controls import Panel, button, label, row
@@ -25,7 +26,10 @@ class PatientPanel(Panel):
         super().__init__(workspace)
         self.details = DetailsPanel(workspace)
         self._notes = label(role="warning")
-        self.add(self._notes, self.details)
+        self._found = label()
+        self.closed = QCheckBox("Close the mouth, which was scanned open")
+        self.closed.clicked.connect(self._close_mouth)
+        self.add(self._notes, self._found, self.closed, self.details)
         self.add(
             "Open",
             row(
@@ -69,6 +73,9 @@ class PatientPanel(Panel):
         self.details.refresh()
         self._notes.setText("\n\n".join(case.notes))
         self._notes.setVisible(bool(case.notes))
+        self._found.setText("\n".join(anatomy_in_words(case.anatomy)))
+        self.closed.setVisible(case.anatomy.closure is not None)
+        self.closed.setChecked(bool(case.anatomy.closure and case.anatomy.closure.applied))
         self._size.setText(f"Brush {display.brush_mm:g} mm")
         for jaw, brush in self.brushes.items():
             brush.setChecked(display.brush == jaw)
@@ -78,6 +85,9 @@ class PatientPanel(Panel):
             self._shown = case.scan, case.bone_level
             self.level.setValue(round(case.bone_level or BONE_LEVEL))
             self._show_preview()
+
+    def _close_mouth(self, closed: bool) -> None:
+        self.workspace.edit_slowly(lambda case, _: case.with_mouth_closed(closed))
 
     def _toggle_brush(self, jaw: str) -> None:
         self.workspace.show(brush=None if self.workspace.display.brush == jaw else jaw)

@@ -21,6 +21,11 @@ MIDLINE = {
     "Ls": ("labrale superius", "labiale superius", "labrale superior", "upper lip"),
     "Li": ("labrale inferius", "labiale inferius", "labrale inferior", "lower lip"),
     "Sto": ("stm", "stomion"),
+    "Sts": ("stms", "stos", "stomion superius", "upper stomion"),
+    "Sti": ("stmi", "stoi", "stomion inferius", "lower stomion"),
+    "Cm": ("columella",),
+    "U1A": ("u1 apex", "u1 root", "upper incisor apex"),
+    "L1A": ("l1 apex", "l1 root", "lower incisor apex"),
     "N'": (),
     "B'": ("sublabiale",),
     "Pog'": (),
@@ -31,6 +36,9 @@ PAIRED = {
     "Po": ("porion",),
     "Go": ("gonion",),
     "Co": ("cd", "condylion"),
+    "Sig": ("sigmoid notch", "mandibular notch"),
+    "MaF": ("mandibular foramen",),
+    "MeF": ("mental foramen",),
     "U3": ("upper canine",),
     "L3": ("lower canine",),
     "U6": ("upper molar", "upper first molar"),
@@ -40,7 +48,7 @@ PAIRED = {
     "Ex": ("exocanthion",),
     "En": ("endocanthion",),
 }
-ONLY_ON_SKIN = {"G", "Prn", "Sn", "Ls", "Li", "Sto", "Al", "Ch", "Ex", "En"}
+ONLY_ON_SKIN = {"G", "Prn", "Cm", "Sn", "Ls", "Li", "Sts", "Sto", "Sti", "Al", "Ch", "Ex", "En"}
 """A prime on these changes nothing."""
 SIDES = {"L": ("l", "lt", "left"), "R": ("r", "rt", "right")}
 SKIN_MARK = re.compile(r"['′’‘`´ʹʼ]|soft[\s_-]*(tissue)?|(?<![a-z])(skin|st|prime)(?![a-z])")

@@ -15,7 +15,7 @@ from jawplan.geometry.subdivision import subdivided
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import affine, smoothstep, transform_points, unit
 from jawplan.geometry.volume import Volume, largest_part, surface_of_mask, without_cavities
-from jawplan.head.landmarks import NAMES
+from jawplan.head.usual_places import with_usual_places
 from jawplan.head_model.model import HeadModel, Part
 from jawplan.research.head_model import markings
 from jawplan.research.head_model.remeshing import remeshed
@@ -69,7 +69,7 @@ def build_template(data: Path) -> HeadModel:
         np.concatenate([skin.normals, *(a.normals for a in anchors)]),
         skin.faces,
         bones,
-        {name: marks[name] for name in NAMES},
+        with_usual_places(marks),
         np.empty(0),
     )
 

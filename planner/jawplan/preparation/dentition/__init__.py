@@ -1,0 +1,1 @@
+"""Finding the teeth, one by one."""
