@@ -66,7 +66,7 @@ def another_patient(demo):
 
 @pytest.fixture(scope="session")
 def three_cuts(demo):
-    return demo.plan.cut("lefort1", "bsso", "chin")
+    return demo.plan.cut().with_cuts(*demo.plan.cuts)
 
 
 @pytest.fixture(scope="session")

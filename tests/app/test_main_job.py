@@ -22,7 +22,7 @@ def press(surgeon, text):
 
 
 def test_from_a_ct(surgeon, answers, real_data, tmp_path):
-    answers.path = real_data / "scans" / "visible-human-male.zip"
+    answers.path = [real_data / "scans" / "visible-human-male.zip"]
     press(surgeon, "Open a CT file or zip…")
     surgeon.wait()
     do_the_job(surgeon, answers, tmp_path)

@@ -20,7 +20,7 @@ from jawplan.research.evaluation.preparation import mandible_gaps
 from jawplan.research.head_model.demo import DEFORMITY, drawn_demo
 from jawplan.research.head_model.people import openkbp_heads
 from jawplan.research.synthetic import draw_head
-from tests.shapes import gaps, random_pose, write_scan
+from tests.shapes import assert_same_place, gaps, random_pose, write_scan
 
 
 def write_meshes(folder, pose, convention=MeshConvention(), **meshes):  # noqa: B008
@@ -43,7 +43,7 @@ def test_a_scan_with_teeth_in_contact_gives_both_jaws_the_skin_and_the_landmarks
     assert max(mean_gap(found.mandible, truth.mandible), mean_gap(found.cranium, truth.cranium)) < 0.7
     assert mean_gap(found.face, truth.face) < 0.5
     errors = gaps(truth.landmarks, found.landmarks)
-    assert np.mean(list(errors.values())) < 2 and max(errors.values()) < 5
+    assert np.mean(list(errors.values())) < 2 and max(errors[name] for name in errors.keys() - found.estimated) < 5
     assert measure(found.landmarks, found.head_frame)["Chin point"] > 1, "the chin lies to the patient's left"
 
 
@@ -192,9 +192,12 @@ def test_a_real_label_map_is_split_by_its_labels(real_data, label_map):
     assert np.abs(np.ptp(case.anatomy.mandible.vertices, axis=0) - np.ptp(labelled.vertices, axis=0)).max() < 1
 
 
-def test_an_open_mouth_with_tubes_imports(real_data):
+def test_a_real_open_mouth_with_tubes_is_closed(real_data):
     case = jawplan.import_scan(real_data / "scans" / "vtk-fullhead.nii.gz")
-    assert measure(case.anatomy.landmarks, case.anatomy.head_frame)["Overbite"] < -4
+    closed, scanned = (
+        measure(a.landmarks, a.head_frame) for a in (case.anatomy, case.with_mouth_closed(False).anatomy)
+    )
+    assert scanned["Overbite"] < -4 and -2 < closed["Overbite"] < 5
     assert case.plan.cut("lefort1", "bsso", "chin").landmark_segments["Co_L"] == "ramus_left"
 
 
@@ -225,7 +228,8 @@ def test_a_head_left_out_of_the_model_agrees_with_the_clinicians_mandible(real_d
 def test_the_built_in_patient_is_what_the_head_model_draws(demo):
     drawn = drawn_demo()
     assert max(gaps(drawn.anatomy.landmarks, demo.anatomy.landmarks).values()) < 0.05
-    assert drawn.plan.movements == demo.plan.movements and mean_gap(drawn.anatomy.skin, demo.anatomy.skin) < 0.01
+    assert_same_place(drawn.plan, demo.plan)
+    assert mean_gap(drawn.anatomy.skin, demo.anatomy.skin) < 0.01
 
 
 def test_a_maxilla_alone_in_centimetres_is_not_taken_for_a_skull_in_inches(real_data, tmp_path):

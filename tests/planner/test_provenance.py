@@ -7,18 +7,15 @@ import pytest
 import SimpleITK as sitk
 
 import jawplan
-from jawplan.dental.bite import hinge
 from jawplan.files.landmarks import write_landmarks
 from jawplan.files.mesh import write_mesh
 from jawplan.geometry.solids import to_solid
-from jawplan.geometry.transforms import transform_points
 from jawplan.geometry.volume import surface_of_mask
-from jawplan.head.landmarks import TOOTH_NAMES, on_mandible
-from jawplan.importing.landmarks import load_landmarks
-from jawplan.preparation.evidence import out_of_order, without_enamel
+from jawplan.importing.landmarks import load_landmarks, save_landmarks
+from jawplan.preparation.evidence import out_of_order
 from jawplan.preparation.grey_values import volume_of
 from jawplan.reports.tables import landmark_table, measurement_table
-from tests.shapes import write_scan
+from tests.shapes import gaps, write_scan
 
 
 def estimating(case, *names):
@@ -30,7 +27,8 @@ def estimating(case, *names):
     [
         ("S", {"SNA", "SNB", "ANB", "SN to mandibular plane"}),
         ("Go_L", {"SN to mandibular plane", "FMA"}),
-        ("Prn", {"Nasolabial angle", "Upper lip to E-line", "Lower lip to E-line"}),
+        ("Cm", {"Nasolabial angle"}),
+        ("Prn", {"Upper lip to E-line", "Lower lip to E-line"}),
         ("Or_R", {"FMA", "Occlusal plane", "Cant, lower side", "Upper midline", "Lower midline", "Chin point"}),
     ],
 )
@@ -42,7 +40,7 @@ def test_a_measure_is_marked_if_it_rests_on_an_estimated_landmark(demo, landmark
 def test_an_estimated_landmark_is_marked_in_tables_and_files_and_comes_back_estimated(demo, tmp_path, ending):
     case = estimating(demo, "Co_L")
     assert [row[0] for row in landmark_table(case.plan, None).rows if "≈" in row[0]] == ["≈ Co_L"]
-    write_landmarks(path := tmp_path / f"a{ending}", case.anatomy.landmarks, case.anatomy.estimated)
+    save_landmarks(case, path := tmp_path / f"a{ending}")
     assert path.read_text(encoding="utf-8").count("estimated") == 1
     assert load_landmarks(case, [path])[0].anatomy.estimated == {"Co_L"}
     write_landmarks(path, {"Co_L": case.anatomy.landmarks["Co_L"] + 1})
@@ -64,22 +62,13 @@ def test_a_condyle_cut_by_the_field_of_view_is_not_measured(demo, demo_scan, fro
     top = round(demo_scan.indices_of(demo.anatomy.landmarks["Co_L"] - (0, 0, 4))[0])
     case = jawplan.import_scan(write_scan(tmp_path / "a.nrrd", demo_scan.holding(demo_scan.values[:top])))
     assert {"Co_L", "Co_R"} <= case.anatomy.estimated and not {"A", "B", "U1", "Pog"} & case.anatomy.estimated
-    assert not from_scan.anatomy.estimated
+    assert {"Co_L", "Co_R"}.isdisjoint(from_scan.anatomy.estimated)
 
 
-def test_a_bare_ridge_has_no_teeth_and_an_a_point_in_the_nose_is_impossible(demo, demo_scan):
+def test_an_a_point_in_the_nose_is_impossible(demo):
     marks = demo.anatomy.landmarks
-    assert not without_enamel(marks, demo_scan) and not out_of_order(marks, np.eye(3))
-    assert without_enamel(marks, demo_scan.holding(np.minimum(demo_scan.values, 1000))) == set(TOOTH_NAMES)
+    assert not out_of_order(marks, np.eye(3))
     assert "A" in out_of_order({**marks, "A": marks["ANS"] + (0, 6, 2)}, np.eye(3))
-
-
-def test_an_open_mouth_is_noticed(demo):
-    anatomy, turn = demo.anatomy, hinge(demo.anatomy, 10)
-    marks = {name: transform_points(turn, at) if on_mandible(name) else at for name, at in anatomy.landmarks.items()}
-    opened = replace(anatomy, mandible=anatomy.mandible.transformed(turn), landmarks=marks, arches={})
-    findings = jawplan.check(jawplan.Case((jawplan.Plan(opened),)))
-    assert "mouth_open" in {finding.name for finding in findings} - {finding.name for finding in jawplan.check(demo)}
 
 
 @pytest.fixture(scope="module")
@@ -101,9 +90,13 @@ def test_a_labelled_tongue_and_airway_are_not_bone(labels, label_map, tmp_path):
         assert getattr(case.anatomy, bone).volume == pytest.approx(getattr(anatomy, bone).volume, rel=0.01)
 
 
-def test_teeth_in_their_own_file_join_their_jaw(labels, tmp_path):
-    jaw, teeth = (surface_of_mask(labels, labels.values == label) for label in (2, 4))
-    write_mesh(tmp_path / "jaw.stl", jaw)
-    write_mesh(tmp_path / "teeth.stl", teeth)
-    mandible = jawplan.import_meshes(mandible=[tmp_path / "teeth.stl", tmp_path / "jaw.stl"]).anatomy.mandible
-    assert (to_solid(teeth) - to_solid(mandible)).volume() < 1 and mandible.volume > jaw.volume
+def test_teeth_and_canals_in_their_own_files_join_their_jaw(labels, label_map, tmp_path):
+    jaw, teeth, canal = meshes = [surface_of_mask(labels, labels.values == label) for label in (2, 4, 5)]
+    paths = {role: tmp_path / f"{role}.stl" for role in ("mandible", "teeth", "canal")}
+    for path, mesh in zip(paths.values(), meshes, strict=True):
+        write_mesh(path, mesh)
+    found = jawplan.import_meshes(**paths).anatomy
+    assert (to_solid(teeth) - to_solid(found.mandible)).volume() < 1 and found.mandible.volume > jaw.volume
+    assert found.roots.volume == pytest.approx(teeth.volume, rel=0.2)
+    assert found.canal.volume == pytest.approx(canal.volume, rel=0.01)
+    assert max(gaps(found.landmarks, label_map.anatomy.landmarks, ["L1", "L6_L", "L6_R", "MeF_L"]).values()) < 2

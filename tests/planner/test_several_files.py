@@ -1,12 +1,11 @@
 """One patient in more than one volume."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 import jawplan
 from jawplan.errors import AnatomyError
+from jawplan.geometry.surface import NO_SURFACE
 from jawplan.geometry.transforms import affine
 from jawplan.geometry.volume import Volume
 from jawplan.preparation.labels import check_labels
@@ -47,6 +46,6 @@ def test_parts_that_do_not_line_up_are_refused(halves, by):
 
 def test_labels_that_lie_beside_the_scans_teeth_are_refused(demo, from_scan):
     teeth = demo.anatomy.teeth
-    check_labels(replace(from_scan.anatomy, roots=teeth), from_scan.scan)
+    check_labels(teeth, NO_SURFACE, NO_SURFACE, from_scan.scan)
     with pytest.raises(AnatomyError, match="has no labelled teeth"):
-        check_labels(replace(from_scan.anatomy, roots=teeth.with_vertices(teeth.vertices + (0, 3, 0))), from_scan.scan)
+        check_labels(teeth.with_vertices(teeth.vertices + (0, 3, 0)), NO_SURFACE, NO_SURFACE, from_scan.scan)

@@ -14,6 +14,7 @@ ROLES = ("skull", "mandible", "face", "teeth", "canal")
 def add_arguments(parser: ArgumentParser) -> None:
     kinds = "DICOM folder or zip, NIfTI, NRRD or MHA: a scan, its parts, its label map, or both"
     parser.add_argument("scans", nargs="*", type=Path, metavar="SCAN", help=kinds)
+    parser.add_argument("--labels", type=Path, metavar="FILE", help="the scan's label map")
     for role in ROLES:
         meaning = "STL, PLY, OBJ, VTP or VTK; may be repeated"
         parser.add_argument(f"--{role}", type=Path, action="append", default=[], metavar="MESH", help=meaning)
@@ -39,6 +40,7 @@ def run(options: Namespace) -> None:
     from jawplan.importing.landmarks import load_landmarks
     from jawplan.reports.tables import anatomy_in_words
 
+    options.scans += [options.labels] if options.labels else []
     meshes = {role: path for role in ROLES if (path := getattr(options, role))}
     if bool(options.scans) == bool(meshes):
         raise JawplanError("Give either a scan, or meshes with --skull, --mandible and --face.")

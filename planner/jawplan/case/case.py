@@ -47,7 +47,7 @@ class Case:
     rulers: tuple[Ruler, ...] = ()
     audit: Audit | None = field(default=None, repr=False)
     dental_scan: Volume | None = field(default=None, repr=False)
-    """The part of the scan round the teeth, in HU, at its own resolution and with metal still brighter than enamel."""
+    """The part of the scan round the jaws, in HU, at its own resolution and with metal still brighter than enamel."""
     details: Details = field(default=Details(), repr=False)
     series_key: str = ""
     """A hash that knows its DICOM series again, so that no other scan's details can be copied in."""

@@ -5,12 +5,14 @@ from typing import Literal
 
 import numpy as np
 
+Level = Literal["stop", "caution"]
+
 
 @dataclass(frozen=True, eq=False)
 class Finding:
     name: str
     """The same in every run, so that it can be accepted by name."""
-    level: Literal["stop", "caution"]
+    level: Level
     message: str
     remedy: str
     place: np.ndarray

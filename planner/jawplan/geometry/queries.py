@@ -129,6 +129,18 @@ class SurfaceQueries:
         """At most `limit`, which spares the search for points far off."""
         return self._closest(points, limit).lengths.reshape(points.shape[:-1])
 
+    def rough_height(self, points: np.ndarray, cell: float = 2.0) -> np.ndarray:
+        """As `height`, for a crowd of points such as voxels: one search serves each `cell` of so many mm."""
+        if len(points) == 0:
+            return np.zeros(0)
+        cells = np.floor((points - points.min(axis=0)) / cell).astype(np.int64) @ (1 << 40, 1 << 20, 1)
+        _, first, own = np.unique(cells, return_index=True, return_inverse=True)
+        located = self.closest(points[first])
+        feet, normals = located.of(self.surface.vertices), located.of(self.surface.normals)
+        offsets = points[first] - feet
+        outwards = unit(offsets * np.sign(np.einsum("nd,nd->n", offsets, normals))[:, None] + 0.05 * normals)
+        return np.einsum("nd,nd->n", points - feet[own], outwards[own])
+
     def height(self, points: np.ndarray) -> np.ndarray:
         """Distance, negative behind the surface. It goes by the normals, so the surface may be open."""
         located = self.closest(points)

@@ -48,12 +48,16 @@ def without_ripple(skin: Surface) -> Surface:
     return skin.with_vertices(vertices)
 
 
-def without_terraces(surface: Surface, most_mm: float) -> Surface:
-    """Ripples a few edges long are filtered out without shrinking the rest. No vertex moves further than `most_mm`."""
-    smooth = surface.to_pyvista().smooth_taubin(
-        n_iter=30, pass_band=0.06, boundary_smoothing=False, normalize_coordinates=True
+def without_terraces(surface: Surface, most_mm: float, plain: np.ndarray) -> Surface:
+    """Ripples are filtered out without shrinking the rest, and no vertex moves further than `most_mm`.
+
+    Where the skin runs along the slices its terraces are wide, so a wider filter takes the share `plain` of a vertex.
+    """
+    mesh = surface.to_pyvista()
+    narrow, wide = (
+        mesh.smooth_taubin(n_iter=rounds, pass_band=band, boundary_smoothing=False, normalize_coordinates=True).points
+        for rounds, band in ((20, 0.06), (45, 0.004))
     )
-    moves = smooth.points - surface.vertices
-    return surface.with_vertices(
-        surface.vertices + moves * np.minimum(most_mm / np.maximum(lengths(moves), 1e-9), 1)[:, None]
-    )
+    moves = narrow + plain[:, None] * (wide - narrow) - surface.vertices
+    shares = np.minimum(most_mm / np.maximum(lengths(moves), 1e-9), 1)
+    return surface.with_vertices(surface.vertices + moves * shares[:, None])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from math import dist
 
 import numpy as np
 
@@ -29,7 +30,7 @@ def closure_of(anatomy: Anatomy) -> Closure | None:
     above = SurfaceQueries(Surface.joined(tooth.crown for tooth in upper))
     points = np.concatenate([tooth.crown.vertices[::2] for tooth in lower])
     marks = {name: anatomy.landmarks[name] for name in FROM}
-    closure, arm = Closure(0.0, marks, anatomy.patient_code), np.linalg.norm(marks["Sn"] - marks["Co_L"])
+    closure, arm = Closure(0.0, marks, anatomy.patient_code), dist(marks["Sn"], marks["Co_L"])
     # No step is longer than the gap, so no tooth is passed through.
     while (gap := above.height(transform_points(closure.matrix, points)).min()) > TOUCHING_MM:
         closure = replace(closure, degrees=closure.degrees + float(np.degrees(gap / arm)) * 0.7)

@@ -26,7 +26,7 @@ def with_bone_level(case: Case, level: float, progress: Progress = silent) -> Ca
     """The jaws taken from the case's scan again, at `level` HU. Landmarks and cuts stay where they are."""
     if case.scan is None:
         raise PlanError("This case was not made from a CT, so it has no threshold; open the CT to set one.")
-    cranium, mandible = bones_at_level(case.scan, level, progress)
+    cranium, mandible = bones_at_level(case.scan, level, case.with_mouth_closed(False).anatomy.dentition, progress)
     mandible = mandible.transformed(case.anatomy.closing)
     return replace(case.with_anatomy(replace(case.anatomy, cranium=cranium, mandible=mandible)), bone_level=level)
 

@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from jawplan.geometry.patching import patched
-from jawplan.geometry.queries import SurfaceQueries
+from jawplan.geometry.queries import SurfaceQueries, queries_of
 from jawplan.geometry.solids import united
 from jawplan.geometry.subdivision import subdivided, without_ripple
 from jawplan.geometry.surface import Surface
-from jawplan.geometry.transforms import smoothstep
+from jawplan.geometry.transforms import lengths, smoothstep
 from jawplan.geometry.volume import Volume
 from jawplan.head.anatomy import Anatomy
 from jawplan.head.canal import Canal
+from jawplan.head.dentition import Dentition
 from jawplan.head.landmarks import on_mandible, on_skin
 from jawplan.head.mouth import closure_of, with_mouth
 from jawplan.head.orientation import frankfort_frame
@@ -35,6 +36,9 @@ from jawplan.preparation.sella import find_sella
 
 GOOD_FIT_SHARE = 0.6
 UNMEASURED_BONE_MM = 9.0
+AROUND_MM, MOST_REBUILT_SHARE = 8.0, 0.15
+OVER_INCISORS = {"A": (11, 21), "B": (31, 41)}
+"""A ridge that has lost one of these has lost its hollow too."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +55,14 @@ def model_bone(head: Head, jaw: str) -> Surface:
 
 
 def assemble(
-    fit: Fit, cranium: Surface | None, mandible: Surface | None, skin: Surface | None, evidence: Evidence
+    fit: Fit,
+    cranium: Surface | None,
+    mandible: Surface | None,
+    skin: Surface | None,
+    evidence: Evidence,
+    dentition: Dentition | None = None,
 ) -> Prepared:
-    """With the mouth closed, if it was scanned open."""
+    """With the mouth closed, if it was scanned open. The teeth are looked for, unless they are given."""
     head = fit.head
     estimated = {
         name for name, given in (("cranium", cranium), ("mandible", mandible), ("face", skin)) if given is None
@@ -72,7 +81,8 @@ def assemble(
     cranium = model_bone(head, "cranium") if cranium is None else cranium
     mandible = model_bone(head, "mandible") if mandible is None else mandible
 
-    dentition = dentition_of(head, given, evidence)
+    if dentition is None or len(given) < 2:
+        dentition = dentition_of(head, given, evidence)
     canals, foramina = canals_of(head, mandible, evidence, "lower" in given)
     landmarks, unseen = settle_landmarks(head, cranium, mandible, whole, evidence.scan)
     on_teeth = tooth_landmarks(dentition)
@@ -80,13 +90,18 @@ def assemble(
     found |= {name: (point, provenance.is_sure) for name, (point, provenance) in on_teeth.items()}
     landmarks |= {name: point for name, (point, _) in found.items()}
     unseen |= {name for name, (_, is_seen) in found.items() if not is_seen}
+    for name, bone in zip(OVER_INCISORS, (cranium, mandible), strict=True):
+        if not all(dentition[number].is_present for number in OVER_INCISORS[name]):
+            landmarks[name] = queries_of(bone).nearest(head.landmarks[name][None])[0]
+            unseen.add(name)
     impossible = out_of_order(landmarks, frankfort_frame(landmarks)[:3, :3])
     # The model keeps their order. The skin's stay on the skin, which the lips and the prediction are tied to.
     landmarks |= {name: head.landmarks[name] for name in impossible if not on_skin(name)}
     in_view = evidence.view.holds(np.array(list(landmarks.values())))
     for (name, point), is_in_view in zip(landmarks.items(), in_view, strict=True):
         if on_skin(name):
-            guessed = rebuilt[np.sum((whole.vertices - point) ** 2, axis=1).argmin()]
+            gaps = lengths(whole.vertices - point)
+            guessed = rebuilt[gaps < gaps.min() + AROUND_MM].mean() > MOST_REBUILT_SHARE
         else:
             guessed = ("mandible" if on_mandible(name) else "cranium") in estimated
         if guessed or name in unseen or not is_in_view:

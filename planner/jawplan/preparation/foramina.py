@@ -7,6 +7,7 @@ from jawplan.geometry.queries import queries_of
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import unit
 from jawplan.geometry.volume import Volume
+from jawplan.head.canal import Canal
 
 STEP_MM, REACH_MM, STAND_OFF_MM = 0.5, 12.0, 12.0
 FACINGS = {"MeF": (0.83, -0.55, 0.0), "MaF": (-0.95, 0.3, 0.0)}
@@ -53,3 +54,12 @@ def find_foramen(
         return queries_of(mandible).nearest(guess[None])[0], False
     weights = np.maximum(pits - pits[best] / 2, 0) * ~rivals * on_bone
     return np.tensordot(weights, surface, 2) / weights.sum(), True
+
+
+def mental_opening(points: np.ndarray, canal: Canal, mandible: Surface, axes: np.ndarray) -> np.ndarray | None:
+    """Where the front end of a segmented canal, given by `points` on it, comes out through the outer plate."""
+    front, facing = points[np.linalg.norm(points - canal.path[-1], axis=1) < 8], unit(axes @ FACINGS["MeF"])
+    origins = front + STAND_OFF_MM * facing
+    lengths = queries_of(mandible).ray_lengths(origins, -facing)
+    at_surface = np.abs(lengths - STAND_OFF_MM) < 0.8
+    return (origins[at_surface] - lengths[at_surface, None] * facing).mean(axis=0) if at_surface.any() else None

@@ -1,5 +1,6 @@
 """A CT, a CBCT or a label map to anatomy."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,25 +8,24 @@ import numpy as np
 from jawplan.errors import AnatomyError
 from jawplan.geometry.surface import NO_SURFACE, Surface
 from jawplan.geometry.volume import Volume
-from jawplan.head.anatomy import Anatomy
+from jawplan.head.dentition import ROWS, Dentition
 from jawplan.head.mouth import with_mouth
 from jawplan.head.orientation import frankfort_frame
-from jawplan.head.teeth import BONES, GUMS_MM, arch_line
 from jawplan.head_model.fit import Fit, fit_head
 from jawplan.head_model.locate import locate
-from jawplan.head_model.model import Part, load_head_model
+from jawplan.head_model.model import Head, Part, load_head_model
 from jawplan.preparation.assembly import Prepared, assemble
 from jawplan.preparation.field_of_view import FieldOfView
 from jawplan.preparation.grey_values import AIR, BONE_LEVEL, SOFT_TISSUE, Calibration, is_label_map, resized
-from jawplan.preparation.inner_anatomy import Evidence
+from jawplan.preparation.inner_anatomy import Evidence, dentition_of
 from jawplan.preparation.jaws import JawFinder
 from jawplan.preparation.labels import check_labels, not_bone, roots_and_canal, soft_tissue
-from jawplan.preparation.observing import cut_off_by_edge, observe_scan
+from jawplan.preparation.observing import cut_off_by_edge, observe_scan, outlines, outsides
 from jawplan.preparation.skin import skin_of_scan
 from jawplan.progress import Progress, silent
 
 FINEST_MM, COARSEST_MM = 0.62, 1.5
-FINEST_DENTAL_MM = 0.25
+FINEST_DENTAL_MM, ROUND_JAWS_MM = 0.25, 9.0
 BRIGHTEST_METAL_HU = 8000.0
 SMALLEST_HEAD_MM = 50.0
 LEAST_JAW_SHARE = 0.4
@@ -67,8 +67,9 @@ def find_head(raw: Volume, progress: Progress = silent) -> FoundHead:
     if scan.values.size == 0:
         raise _no_head()
     scan = working(scan, FINEST_MM, COARSEST_MM)
-    cut_off = cut_off_by_edge(scan, voxel, model.skin.transformed(place[0]), has_skin)
-    fit = fit_head(model, observe_scan(scan, 1.6, has_skin, cut_off), place)
+    surfaces = outlines(scan, has_skin)
+    cut_off = cut_off_by_edge(surfaces["skin" if has_skin else "bone"], voxel, model.skin.transformed(place[0]))
+    fit = fit_head(model, outsides(surfaces, 1.6, cut_off), place)
     _check_jaws(fit, scan)
     return FoundHead(fit, scan, voxel, cut_off, labels, has_skin)
 
@@ -89,26 +90,34 @@ def prepare_scan(raw: Volume, progress: Progress = silent, labels: Volume | None
         notes.append(f"These labels lie where no bone does, and are left out: {', '.join(map(str, others))}.")
     fit, scan, voxel, is_grey = found.fit, found.scan, found.voxel, found.labels is None
     labels = labels or found.labels
-    progress(0.45, "Separating the jaws")
-    finder = JawFinder(fit.head)
-    field = (
-        finder.bone_field(scan, BONE_LEVEL, voxel) if is_grey else scan.holding(scan.values - np.float32(BONE_LEVEL))
-    )
-    cranium, mandible = finder.separate(field, None if labels is None else _names_of_bone(field, labels))
-    progress(0.65, "Finding the skin")
-    skin = skin_of_scan(scan, fit.head, voxel, found.cut_off) if found.has_skin else None
-    progress(0.8, "Finding teeth, nerves and landmarks")
-    roots, canal = (NO_SURFACE, NO_SURFACE) if labels is None else roots_and_canal(labels, fit.head)
+    progress(0.45, "Finding the teeth")
+    with ThreadPoolExecutor(1, "jawplan-skin") as beside:
+        finding_skin = beside.submit(
+            lambda: skin_of_scan(scan, fit.head, voxel, found.cut_off) if found.has_skin else None
+        )
+        roots, canal = (NO_SURFACE, NO_SURFACE) if labels is None else roots_and_canal(labels, fit.head)
+        jaws = _round_the_jaws(raw, fit.head) if is_grey else None
+        evidence = Evidence(FieldOfView(found.cut_off, raw), scan if is_grey else None, voxel, roots, canal, jaws)
+        teeth = dentition_of(fit.head, dict.fromkeys(ROWS, NO_SURFACE), evidence) if is_grey else None
+        progress(0.6, "Separating the jaws")
+        finder = JawFinder(fit.head, teeth if evidence.is_sharp else None)
+        field = (
+            finder.bone_field(scan, BONE_LEVEL, voxel)
+            if is_grey
+            else scan.holding(scan.values - np.float32(BONE_LEVEL))
+        )
+        cranium, mandible = finder.separate(field, None if labels is None else _names_of_bone(field, labels))
+        skin = finding_skin.result()
     if labels is not None and is_grey:
         check_labels(roots, canal, mandible, scan)
-    evidence = Evidence(FieldOfView(found.cut_off, raw), scan if is_grey else None, voxel, roots, canal)
-    prepared = assemble(fit, _if_any(cranium), _if_any(mandible), _if_any(skin), evidence)
+    progress(0.8, "Finding nerves and landmarks")
+    prepared = assemble(fit, _if_any(cranium), _if_any(mandible), _if_any(skin), evidence, teeth)
     anatomy, notes = replace(prepared.anatomy, voxel_mm=float(raw.spacing.max())), [*notes, *prepared.notes]
     if not is_grey:
         return Prepared(anatomy, tuple(notes))
     scanned = with_mouth(anatomy, closed=False)
     kept = scan.cropped(scan.box_around(scanned.envelope.vertices, 5))
-    return Prepared(anatomy, tuple(notes), _round_the_teeth(raw, scanned), _whole_numbers(kept))
+    return Prepared(anatomy, tuple(notes), jaws, _whole_numbers(kept))
 
 
 def _names_of_bone(field: Volume, labels: Volume) -> np.ndarray:
@@ -119,9 +128,9 @@ def _names_of_bone(field: Volume, labels: Volume) -> np.ndarray:
     return names
 
 
-def _round_the_teeth(raw: Volume, anatomy: Anatomy) -> Volume | None:
-    arches = np.concatenate([arch_line(anatomy.landmarks, jaw) for jaw in BONES])
-    part = raw.cropped(raw.box_around(arches, GUMS_MM + 3))
+def _round_the_jaws(raw: Volume, head: Head) -> Volume | None:
+    jaws = np.r_[head.bones["mandible"].vertices, [head.landmarks[name] for name in ("ANS", "U1", "U1A")]]
+    part = raw.cropped(raw.box_around(jaws, ROUND_JAWS_MM))
     if min(part.values.shape) < 2:
         return None
     return _whole_numbers(Calibration(raw).applied(resized(part, FINEST_DENTAL_MM, np.inf), BRIGHTEST_METAL_HU))
@@ -131,11 +140,13 @@ def _whole_numbers(volume: Volume) -> Volume:
     return volume.holding(np.rint(volume.values).astype(np.int16))
 
 
-def bones_at_level(scan: Volume, level: float, progress: Progress = silent) -> tuple[Surface, Surface]:
+def bones_at_level(
+    scan: Volume, level: float, teeth: Dentition, progress: Progress = silent
+) -> tuple[Surface, Surface]:
     """Cranium and mandible again, from a case's own scan with another threshold."""
     progress(0.0, "Fitting the head model")
     scan, voxel = scan.holding(scan.values.astype(np.float32)), float(scan.spacing.max())
-    finder = JawFinder(fit_head(load_head_model(), observe_scan(scan, 1.6)).head)
+    finder = JawFinder(fit_head(load_head_model(), observe_scan(scan, 1.6)).head, teeth)
     progress(0.6, "Separating the jaws")
     cranium, mandible = finder.separate(finder.bone_field(scan, level, voxel))
     if not (len(cranium.faces) and len(mandible.faces)):

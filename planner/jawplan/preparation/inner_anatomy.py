@@ -1,6 +1,7 @@
 """Teeth, foramina and canals, from whatever the data shows of them."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -17,11 +18,13 @@ from jawplan.preparation.canals import canal_through, estimated_canal, traced_ca
 from jawplan.preparation.dentition.finding import find_teeth
 from jawplan.preparation.dentition.pictures import COARSEST_MM, picture_of_scan, picture_of_solids
 from jawplan.preparation.field_of_view import FieldOfView
-from jawplan.preparation.foramina import find_foramen
+from jawplan.preparation.foramina import find_foramen, mental_opening
+from jawplan.preparation.grey_values import resized
 
 SWELLING_MM = 0.9
 """A threshold makes a crown larger than its true edge by up to this."""
 FEWEST_CANAL_POINTS = 30
+FINEST_DETAIL_MM, COARSEST_DETAIL_MM, BLUR_MM = 0.4, 1.5, 0.42
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +39,16 @@ class Evidence:
     teeth: Surface = NO_SURFACE
     canal: Surface = NO_SURFACE
     """Both as segmented elsewhere."""
+    jaws: Volume | None = None
+    """The part of `scan` round the jaws, at its own resolution."""
+
+    @cached_property
+    def detail(self) -> Volume | None:
+        """As fine as teeth and canals need, with a fine scan's noise averaged down."""
+        if self.jaws is None:
+            return self.scan
+        jaws = resized(self.jaws, FINEST_DETAIL_MM, COARSEST_DETAIL_MM)
+        return jaws.blurred(np.sqrt(max(BLUR_MM**2 - (jaws.spacing.min() / 2) ** 2, 0.01)))
 
     @property
     def is_sharp(self) -> bool:
@@ -51,10 +64,10 @@ def dentition_of(head: Head, bones: dict[str, Surface], evidence: Evidence) -> d
         picture = picture_of_solids([evidence.teeth], guesses, True, evidence.voxel, in_view)
         teeth |= _with_own_surfaces(find_teeth(head, guesses, picture, segmented), picture.volume)
     if others := bones.keys() - segmented:
-        if evidence.scan is None:
+        if evidence.detail is None:
             picture = picture_of_solids(list(bones.values()), guesses, False, evidence.voxel, in_view)
         else:
-            picture = picture_of_scan(evidence.scan, guesses, evidence.voxel, in_view)
+            picture = picture_of_scan(evidence.detail, guesses, evidence.voxel, in_view)
         teeth |= find_teeth(head, guesses, picture, others)
     return teeth
 
@@ -110,20 +123,23 @@ def canals_of(
     head: Head, mandible: Surface, evidence: Evidence, is_measured: bool
 ) -> tuple[dict[str, Canal], dict[str, tuple[np.ndarray, bool]]]:
     """By side; and the foramina, each with whether it was seen."""
-    canals, foramina = {}, {}
+    canals: dict[str, Canal] = {}
+    foramina: dict[str, tuple[np.ndarray, bool]] = {}
     can_see = is_measured and evidence.is_sharp
     for (side, ending), sign in zip(SIDES.items(), (1, -1), strict=True):
         axes = head.pose("mandible", scale=False)[:3, :3] * (sign, 1, 1)
         ends, seen = {}, {}
         for name in ("MaF" + ending, "MeF" + ending):
             guess = head.landmarks[name]
-            ends[name], seen[name] = find_foramen(name[:3], guess, axes, mandible, evidence.scan, can_see)
+            ends[name], seen[name] = find_foramen(name[:3], guess, axes, mandible, evidence.detail, can_see)
         path = usual_path(mandible, ends, ending, axes, head.size)
         given = evidence.canal.vertices[(evidence.canal.vertices - head.landmarks["Me"]) @ axes[:, 0] > 0]
         if len(given) > FEWEST_CANAL_POINTS:
             canals[side] = canal_through(given, path)
-        elif can_see and evidence.scan is not None:
-            canals[side] = traced_canal(path, axes[:, 0], mandible, evidence.scan, all(seen.values()))
+            if (opening := mental_opening(given, canals[side], mandible, axes)) is not None:
+                ends["MeF" + ending], seen["MeF" + ending] = opening, True
+        elif can_see and evidence.detail is not None:
+            canals[side] = traced_canal(path, axes[:, 0], mandible, evidence.detail, all(seen.values()))
         else:
             canals[side] = estimated_canal(path)
         foramina |= {name: (ends[name], seen[name]) for name in ends}

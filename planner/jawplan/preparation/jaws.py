@@ -4,16 +4,18 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from jawplan.geometry.queries import SurfaceQueries
+from jawplan.geometry.queries import SurfaceQueries, queries_of
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import smoothstep, transform_points
 from jawplan.geometry.volume import Volume, without_cavities
+from jawplan.head.dentition import ROWS, Dentition, Tooth, jaw_of, present, surface_of
 from jawplan.head_model.model import Head, Part
 
 CRANIUM, MANDIBLE, OTHER = 1, 2, 3
 SURE_BY_MM = 3.5
 """A voxel this much nearer to one of the model's bones than to any other is taken to be that bone."""
 STRAY_MM = 10.0
+TOOTH_SKIN_MM = 0.8
 TOOTH_EXTRA_HU = 600.0
 """Enamel blooms at the level of bone, and would bury the teeth."""
 STREAK_HU_PER_MM = 400.0
@@ -29,14 +31,35 @@ def _enclosed_in_slices(mask: np.ndarray, axis: int) -> np.ndarray:
     ]
 
 
+def _core(lattice: Volume, teeth: Surface) -> np.ndarray:
+    if len(teeth.faces) == 0:
+        return np.zeros(lattice.values.shape, bool)
+    return lattice.inside(teeth.with_vertices(teeth.vertices - TOOTH_SKIN_MM * teeth.normals))
+
+
+def _stands(tooth: Tooth) -> bool:
+    """A tooth that was missed must not be cleared away as a streak, so an empty place counts too."""
+    return tooth.is_present or tooth.number % 10 < 8
+
+
 class JawFinder:
     """The fitted model says roughly where each bone is; the scan's own dark gaps say exactly where they part."""
 
-    def __init__(self, head: Head) -> None:
+    def __init__(self, head: Head, dentition: Dentition | None = None) -> None:
+        """Teeth that have been measured take the place of the model's."""
         bones = head.bones
         self._head = head
-        self._upper = SurfaceQueries(Surface.joined([bones["cranium"], bones["upper_teeth"]]))
-        self._lower = SurfaceQueries(Surface.joined([bones["mandible"], bones["lower_teeth"]]))
+        self._rows = [
+            surface_of(tooth for tooth in dentition.values() if jaw_of(tooth.number) == jaw and _stands(tooth))
+            if dentition
+            else bones[f"{jaw}_teeth"]
+            for jaw in ROWS
+        ]
+        self._measured = [
+            surface_of(tooth for tooth in present(dentition or {}, jaw) if tooth.provenance.is_sure) for jaw in ROWS
+        ]
+        self._upper = SurfaceQueries(Surface.joined([bones["cranium"], self._rows[0]]))
+        self._lower = SurfaceQueries(Surface.joined([bones["mandible"], self._rows[1]]))
         self._spine = SurfaceQueries(bones["spine"])
 
     def bone_field(self, scan: Volume, level: float, voxel: float) -> Volume:
@@ -52,20 +75,19 @@ class JawFinder:
             noise = 3 * np.median(ridge[(part.values > -100) & (part.values < level)]) if solid.any() else 0
             gain = THIN_WALL_GAIN * np.maximum(ridge - noise, 0)
             faint = (field[box] < 0) & (field[box] + gain > -100) & (gain > 0)
-            field[box][faint] += gain[faint] * smoothstep(self._upper.distance(part.points_of(faint), 5), 5, 3)
+            field[box][faint] += gain[faint] * smoothstep(
+                np.abs(self._upper.rough_height(part.points_of(faint), 3)), 5, 3
+            )
 
         crowns = head.points[np.isin(head.model.parts, (Part.UPPER_TEETH, Part.LOWER_TEETH))]
         box = scan.box_around(crowns, 30)
         bright = field[box] > -100
         points = scan.cropped(box).points_of(bright)
-        teeth = SurfaceQueries(Surface.joined([head.bones["upper_teeth"], head.bones["lower_teeth"]])).distance(points)
-        bone = SurfaceQueries(Surface.joined([head.bones["cranium"], head.bones["mandible"]])).distance(points)
+        teeth = np.abs(SurfaceQueries(Surface.joined(self._rows)).rough_height(points))
+        bone = np.minimum(*(queries_of(head.bones[jaw]).rough_height(points) for jaw in ("cranium", "mandible")))
         on_crown = smoothstep(teeth, 6, 3) * smoothstep(bone, 1.5, 4)
         clear = np.maximum(np.minimum(teeth, bone) - 2 - voxel / 2, 0) * smoothstep(teeth, 30, 20)
-        # Deep inside thick bone is as far from the model's surface as a streak is.
-        streak = clear > 0
-        streak[streak] = np.minimum(self._upper.height(points[streak]), self._lower.height(points[streak])) > 0
-        field[box][bright] -= TOOTH_EXTRA_HU / max(voxel, 1) * on_crown + STREAK_HU_PER_MM * clear * streak
+        field[box][bright] -= TOOTH_EXTRA_HU / max(voxel, 1) * on_crown + STREAK_HU_PER_MM * clear
         return scan.holding(field)
 
     def separate(self, field: Volume, labels: np.ndarray | None = None) -> tuple[Surface, Surface]:
@@ -86,14 +108,14 @@ class JawFinder:
     def _flooded(self, field: Volume, labels: np.ndarray | None) -> np.ndarray:
         bone = field.values > 0
         points = field.points_of(bone)
-        # Beyond this a bone can't be nearest, nor narrow another's lead to a doubtful one.
-        far = STRAY_MM + 2 * SURE_BY_MM + 1
-        distances = np.stack([part.distance(points, far) for part in (self._upper, self._lower, self._spine)])
+        distances = np.abs([part.rough_height(points, 2.5) for part in (self._upper, self._lower, self._spine)])
         distances[2] = np.minimum(distances[2], STRAY_MM + SURE_BY_MM)
         ranked = np.sort(distances, axis=0)
         lead = ranked[1] - ranked[0]
         nearest = 1 + distances.argmin(axis=0)
         seeds = np.where(lead > SURE_BY_MM, nearest, 0)
+        upper, lower = (_core(field, row)[bone] for row in self._measured)
+        seeds = np.where(upper != lower, np.where(upper, CRANIUM, MANDIBLE), seeds)
         if labels is not None:
             for label in np.unique(labels[bone & (labels > 0)]):
                 own = labels[bone] == label

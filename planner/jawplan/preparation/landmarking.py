@@ -48,7 +48,8 @@ RIDGES = {
 }
 FOUND_ELSEWHERE = {"S", "MaF", "MeF", *map(stem_of, TOOTH_NAMES)}
 FURTHEST_BONE_MM = 8.0
-BELOW_SPINE_MM = 1.5
+BELOW_SPINE_MM, PORION_START_MM, THICKEST_CHIN_MM = 1.5, 2.5, 25.0
+LEAST_CREASE_MM = 2.0
 LIP_GAP_DEPTH_MM = 6.5
 """Behind the line of the lips. The crease of closed ones is shallower."""
 
@@ -70,7 +71,17 @@ def settle_landmarks(
         unseen.add(name)
         if on_skin(name):
             landmarks[name] = queries_of(skin).nearest(landmarks[name][None])[0]
-    return landmarks | _stomions(landmarks, skin, head.pose(scale=False)[:3, 1], scan), unseen
+    back = head.pose(scale=False)[:3, 1]
+    landmarks |= _stomions(landmarks, skin, back, scan)
+    if not _lips_show(landmarks, back):
+        unseen |= {"Ls", "Li", "Sts", "Sto", "Sti", "Ch_L", "Ch_R"}
+    return landmarks, unseen
+
+
+def _lips_show(marks: dict[str, np.ndarray], back: np.ndarray) -> bool:
+    """By a gap or a crease between them. Tape, a dressing or coarse voxels hide both."""
+    along, offset = unit(marks["Li"] - marks["Ls"]), marks["Sto"] - marks["Ls"]
+    return marks["Sts"] is not marks["Sti"] or bool((offset - along * (offset @ along)) @ back > LEAST_CREASE_MM)
 
 
 def _settled(name: str, head: Head, surface: Surface, settled: dict[str, np.ndarray]) -> np.ndarray | None:
@@ -81,9 +92,16 @@ def _settled(name: str, head: Head, surface: Surface, settled: dict[str, np.ndar
     nearest = queries.nearest(guess[None])[0]
     if not on_skin(name) and np.linalg.norm(nearest - guess) > FURTHEST_BONE_MM * head.size:
         return None
+    if name == "Me'":
+        down = -head.pose("mandible", scale=False)[:3, 2]
+        length = queries.ray_lengths(settled["Me"][None], down)[0]
+        return settled["Me"] + length * down if length < THICKEST_CHIN_MM else None
     if stem in RIDGES:
         facing, along, sense = RIDGES[stem]
         axes = turn * (1 if name.endswith("_L") else -1, 1, 1)
+        if stem == "Po":
+            # From too low a start the floor of the ear canal would pass for its roof.
+            guess = guess + PORION_START_MM * turn @ (FORWARD / 2 + UP)
         found = _on_ridge(surface, guess, axes @ unit(facing), axes @ along, sense * turn[:, 2])
     elif stem in EXTREMES:
         facing, sense = EXTREMES[stem]

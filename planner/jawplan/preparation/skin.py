@@ -8,7 +8,7 @@ from jawplan.geometry.queries import SurfaceQueries, queries_of
 from jawplan.geometry.solids import capped
 from jawplan.geometry.subdivision import evened, without_terraces
 from jawplan.geometry.surface import Surface
-from jawplan.geometry.transforms import transform_points, unit
+from jawplan.geometry.transforms import lengths, smoothstep, transform_points, unit
 from jawplan.geometry.volume import Volume, largest_part, without_cavities
 from jawplan.head_model.model import Head
 from jawplan.head_model.projection import project
@@ -19,8 +19,9 @@ from jawplan.preparation.observing import beside
 TUBE_RADIUS_MM = 4.0
 STANDS_OFF_MM = 4.0
 BURIED_MM = 7.0
+FOLDS = ("En_L", "En_R", "Ex_L", "Ex_R", "Al_L", "Al_R", "Sto", "Ch_L", "Ch_R")
 ROD_SEARCH_MM = 16
-LIES_ON_MM, LARGEST_REST_MM2 = 1.0, 5000.0
+LIES_ON_MM, BLUNTEST_RIM_MM, LARGEST_REST_MM2 = 1.0, 7.0, 5000.0
 
 
 def skin_of_scan(scan: Volume, head: Head, voxel: float, cut_off: Surface) -> Surface:
@@ -57,16 +58,12 @@ def skin_of_scan(scan: Volume, head: Head, voxel: float, cut_off: Surface) -> Su
     patched = scan.holding(np.where(kept, np.float32(SOFT_TISSUE), np.float32(AIR))).blurred(0.8).values
     values = np.where(ndimage.binary_dilation(changed), patched, values)
     skin = evened(scan.holding(values).blurred(max(0.5, 0.4 * voxel)).contour(SKIN_LEVEL))
-    skin = without_terraces(skin, 0.8 * voxel)
-
     skin = Surface.from_pyvista(skin.to_pyvista().clip(normal=-up, origin=centre).clean())
     # A ball rolled along the inside of the skin does not fit into a tube that lies on it.
-    room = SurfaceQueries(skin).distance(skin.vertices - TUBE_RADIUS_MM * skin.normals)
-    sharp = (room < 0.78 * TUBE_RADIUS_MM) & (voxel < 2)
-    foreign = (SurfaceQueries(outline).height(skin.vertices) > STANDS_OFF_MM + voxel) | sharp
-    folds = [
-        (head.landmarks[name], 13.0) for name in ("En_L", "En_R", "Ex_L", "Ex_R", "Al_L", "Al_R", "Sto", "Ch_L", "Ch_R")
-    ]
+    balls, tree = skin.vertices - TUBE_RADIUS_MM * skin.normals, cKDTree(skin.vertices, balanced_tree=False)
+    sharp = np.isfinite(tree.query(balls, distance_upper_bound=0.79 * TUBE_RADIUS_MM)[0]) & (voxel < 2)
+    foreign = (SurfaceQueries(outline).rough_height(skin.vertices, 3) > STANDS_OFF_MM + voxel) | sharp
+    folds = [(head.landmarks[name], 13.0) for name in FOLDS]
     for point, radius in features + folds:
         foreign &= np.linalg.norm(skin.vertices - point, axis=1) > radius
     foreign |= _under_ear_rods(skin, outline, head, scan)
@@ -76,7 +73,12 @@ def skin_of_scan(scan: Volume, head: Head, voxel: float, cut_off: Surface) -> Su
         patch_areas(skin, foreign[skin.faces].any(axis=1)) > 12
     )
     unwanted = widened(skin, unwanted, 3.2)
-    return skin.only(~unwanted & ~_lying_on_skin(skin, unwanted, head)).without_crumbs(0.004)
+    skin = skin.only(~unwanted & ~_lying_on_skin(skin, unwanted, head, tree)).without_crumbs(0.004)
+    if len(skin.faces) == 0:
+        return skin
+    detailed = features + [(head.landmarks[name], 22.0) for name in ("Ls", "Li", *FOLDS)]
+    clear = np.min([lengths(skin.vertices - point) - radius for point, radius in detailed], axis=0)
+    return without_terraces(skin, 0.8 * voxel, smoothstep(clear, 0, 12))
 
 
 def _under_ear_rods(skin: Surface, outline: Surface, head: Head, scan: Volume) -> np.ndarray:
@@ -95,9 +97,16 @@ def _under_ear_rods(skin: Surface, outline: Surface, head: Head, scan: Volume) -
     return marked
 
 
-def _lying_on_skin(skin: Surface, unwanted: np.ndarray, head: Head) -> np.ndarray:
+def _lying_on_skin(skin: Surface, unwanted: np.ndarray, head: Head, tree: cKDTree) -> np.ndarray:
     """The smooth back of a chin rest or a band: an island within its own rim, higher than the skin round it."""
-    clear = ~widened(skin, unwanted, 2.5)
+    up = head.pose(scale=False)[:3, 2]
+    heights, marks = skin.vertices @ up, head.landmarks
+    smooth = (heights < marks["B'"] @ up) & (np.linalg.norm(skin.vertices - marks["Me'"], axis=1) < 50)
+    smooth |= (heights > marks["G"] @ up) & (np.linalg.norm(skin.vertices - marks["G"], axis=1) < 85)
+    # Chin and brow have no edge or crease of their own that this ball would not fit into.
+    balls = skin.vertices[smooth] + np.multiply.outer((-1, 1), BLUNTEST_RIM_MM * skin.normals[smooth])
+    smooth[smooth] = np.isfinite(tree.query(balls, distance_upper_bound=0.9 * BLUNTEST_RIM_MM)[0]).any(axis=0)
+    clear = ~widened(skin, unwanted | smooth[skin.faces].any(axis=1), 2.5)
     parts = np.full(len(skin.faces), -1)
     parts[clear] = skin.only(clear).face_components
     areas = np.bincount(parts[clear], skin.face_areas[clear], 1)
@@ -110,7 +119,7 @@ def _lying_on_skin(skin: Surface, unwanted: np.ndarray, head: Head) -> np.ndarra
     for island in islands:
         if np.median(bridged.height(skin.face_centres[parts == island])) > LIES_ON_MM:
             lying |= parts == island
-    return widened(skin, lying, 4.0)
+    return widened(skin, lying, 8.0)
 
 
 def outer_skin(mesh: Surface, fitted: Surface) -> Surface:

@@ -37,7 +37,15 @@ def test_everything_else_is_kept(case):
         "Held",
         410,
     )
-    assert (anatomy.estimated, anatomy.rebuilt_skin.sum(), case.scan.values.sum()) == ({"S"}, 9, 276)
+    added = {
+        "U1A",
+        "L1A",
+        "Cm",
+        "Sts",
+        "Sti",
+        *(stem + side for stem in ("Sig", "MaF", "MeF") for side in ("_L", "_R")),
+    }
+    assert (anatomy.estimated, anatomy.rebuilt_skin.sum(), case.scan.values.sum()) == ({"S", *added}, 9, 276)
     assert (anatomy.arches["upper"].residual, anatomy.photo.residual, len(anatomy.canal.faces)) == (0.4, 0.3, 300)
     assert case.rulers[0].on == ("skin", "cranium") and {row.verdict for row in findings(case)} == {"within"}
     assert first.bite_locked and first.rami_follow and not case.plan.rami_follow

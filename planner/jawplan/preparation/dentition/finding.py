@@ -14,8 +14,8 @@ from jawplan.preparation.dentition.pictures import TeethPicture
 from jawplan.preparation.dentition.shaping import shaped
 
 LEAST_FILL, LEAST_CONTRAST = 0.55, 0.42
-OUT_OF_ROW_CONTRAST = 0.5
-LEAST_ROOT_CONTRAST = 0.15
+OUT_OF_ROW_CONTRAST, CROWDED_CONTRAST = 0.5, 0.36
+LEAST_ROOT_CONTRAST, LEAST_APEX_CONTRAST = 0.15, 0.05
 BLURRED_FILL = 0.5
 LOWEST_SHARE = {"upper": 0.55, "lower": 0.72}
 """Of a crown's usual height over the base of its jaw. What is lower is the ridge of a toothless jaw."""
@@ -27,7 +27,8 @@ def find_teeth(head: Head, guesses: Dentition, picture: TeethPicture, jaws: Coll
     guesses = {number: tooth for number, tooth in guesses.items() if jaw_of(number) in jaws}
     if not picture.is_sharp:
         return {number: _in_blur(head, tooth, picture) for number, tooth in guesses.items()}
-    placed, teeth = {}, {}
+    placed: dict[int, Tooth] = {}
+    teeth: dict[int, Tooth] = {}
     for jaw in sorted(jaws):
         row, closed_up = placed_row(guesses, jaw, picture.volume)
         placed |= {number: tooth for number, tooth in row.items() if number not in closed_up}
@@ -49,7 +50,7 @@ def find_teeth(head: Head, guesses: Dentition, picture: TeethPicture, jaws: Coll
     strays = [placed_alone(placed[number], rest.volume) for number in placed.keys() - teeth.keys()]
     for tooth in sorted(strays, key=lambda tooth: np.linalg.norm(tooth.tip - placed[tooth.number].tip)):
         if _crown_evidence(tooth, rest)[1] > LEAST_CONTRAST / 2:
-            claim(shaped(tooth, rest), OUT_OF_ROW_CONTRAST)
+            claim(shaped(tooth, rest), OUT_OF_ROW_CONTRAST if tooth.number % 10 > 3 else CROWDED_CONTRAST)
     for number in placed.keys() - teeth.keys():
         teeth[number] = _unseen(_between_neighbours(number, guesses, teeth), picture)
     return {number: teeth[number] for number in guesses}
@@ -68,8 +69,13 @@ def _either_side(tooth: Tooth, chosen: np.ndarray, picture: TeethPicture) -> tup
 
 
 def _found(tooth: Tooth, picture: TeethPicture) -> Tooth:
-    on_root = tooth.depth(tooth.surface.vertices) > tooth.crown_height + 2
-    is_clear = np.mean(np.subtract(*_either_side(tooth, on_root, picture))) > LEAST_ROOT_CONTRAST
+    depth = tooth.depth(tooth.surface.vertices)
+    root, end = (
+        np.subtract(*_either_side(tooth, depth > start, picture))
+        for start in (tooth.crown_height + 2, depth.max() - 4.5)
+    )
+    # Any edge of the bone passes for one side of an apex, but not for all.
+    is_clear = root.mean() > LEAST_ROOT_CONTRAST and np.percentile(end, 30) > LEAST_APEX_CONTRAST
     tip_in_view, apex_in_view = picture.in_view(np.array([tooth.tip, tooth.apex]))
     provenance = Provenance.MEASURED if tip_in_view else Provenance.ESTIMATED
     return replace(tooth, provenance=provenance, root_measured=bool(picture.shows_roots and is_clear and apex_in_view))
@@ -111,4 +117,4 @@ def _stands_tall(head: Head, tooth: Tooth) -> bool:
     usual = head.model.landmarks
     heights = [height(usual, usual[jaw[0].upper() + cusp]) for cusp in ("1", "3_L", "6_L")]
     expected = np.interp(tooth.number % 10, (1, 3, 6, 7), [*heights, 0.85 * heights[-1]])
-    return height(head.landmarks, tooth.tip) / (expected * head.size) > LOWEST_SHARE[jaw]
+    return bool(height(head.landmarks, tooth.tip) / (expected * head.size) > LOWEST_SHARE[jaw])

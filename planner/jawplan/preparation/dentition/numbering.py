@@ -24,7 +24,7 @@ def placed_row(guesses: Dentition, jaw: str, picture: Volume) -> tuple[dict[int,
     """The jaw's teeth shifted onto the picture, and the premolars whose places have closed."""
     row, soft = ROWS[jaw], picture.blurred(0.5)
     premolars = [number for number in row if number % 10 == 4]
-    closed_up = {}
+    closed_up: dict[int, Tooth] = {}
     for first in premolars:
         forward = affine(np.eye(3), guesses[first].tip - guesses[first + 1].tip)
         closed_up |= {number: guesses[number].transformed(forward) for number in range(first + 1, first + 5)}

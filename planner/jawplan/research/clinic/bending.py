@@ -54,13 +54,15 @@ class Bend:
         at = {name: complex(-point[1], point[2]) for name, point in self._marks.items()}
         base = at["N"] - at["S"]
         moves = {name: 0.7 * base * (patient[name] - np.mean([p[name] for p in profiles])) for name in patient}
-        shifted = {}
+        shifted: dict[str, np.ndarray] = {}
         for point, names, most in (("A", ("A",), MOST_MAXILLA_MM), ("B", LOWER, MOST_MANDIBLE_MM)):
             line, now = base * (patient[point] - 1), at[point] + moves[point] - at["N"]
             forward = line.real * now.imag / line.imag - now.real
             for name in names:
                 move = moves[name] + forward * (0.3 if name == "Go" else 1)
-                shifted[name] = np.clip((0, -move.real, move.imag), (0, -most, -0.6 * most), (0, most, 0.6 * most))
+                shifted[name] = np.array([0, -move.real, move.imag]).clip(
+                    -(limit := most * np.array([0, 1, 0.6])), limit
+                )
         return shifted
 
     def _hinge(self, degrees: float) -> np.ndarray:

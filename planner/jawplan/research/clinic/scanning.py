@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
+from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
 from jawplan.geometry.transforms import affine, transform_points
 from jawplan.geometry.volume import Volume
+from jawplan.head.anatomy import Anatomy
 from jawplan.head.dentition import LANDMARK_TEETH, ROWS, jaw_of
 from jawplan.head.landmarks import on_skin
 from jawplan.head.teeth import BONES
@@ -18,7 +20,7 @@ from jawplan.research.clinic.bending import Bend, Profile
 from jawplan.research.clinic.heads import CANAL_LABEL, MARROW_HU, SourceHead
 from jawplan.research.dental_scans import CLIPPED_HU, METAL_HU, WAFER_HU, streaks
 
-FIELD_STEP_MM, PLASTIC_HU = 3.5, 100
+FIELD_STEP_MM, AROUND_HEAD_MM, PLASTIC_HU = 3.5, 14.0, 100
 FIELDS_MM = {"CT": (250, -15, 70), "large CBCT": (215, -15, 25), "medium CBCT": (160, -8, -28)}
 """The diameter, the floor's height over menton, and the ceiling's over nasion."""
 
@@ -93,17 +95,27 @@ def scan_visit(head: SourceHead, profiles: list[Profile], visit: Visit, rng: np.
 
     guide = posed({name: anatomy.landmarks[name] for name in ("N", "Me", "Prn", "Pog'", "Me'", "G", "Po_L", "Po_R")})
     lattice, holds = _field_of_view(visit, guide, rng)
+    lattice = lattice.cropped(lattice.box_around(transform_points(pose, anatomy.envelope.vertices), AROUND_HEAD_MM))
     back = _transform(np.linalg.inv(pose))
     ways = {
         "cranium": sitk.CompositeTransform([_displacing(field, cranium), back]),
         "mandible": _transform(np.linalg.inv(pose @ bend.mandible)),
     }
-    values = _sampled(head.soft, lattice, sitk.CompositeTransform([_displacing(field, soft), back]), AIR)
+    # Soft tissue has no finer detail than this, and bending it takes most of the time.
+    coarse = Volume.around(transform_points(lattice.mm_from_index, [(0, 0, 0), lattice.values.shape[::-1]]), 1.0, 2)
+    flesh = _sampled(head.soft, coarse, sitk.CompositeTransform([_displacing(field, soft), back]), AIR)
     if visit.rests:
-        _add_rests(lattice.holding(values), guide)
-    for jaw, bone in BONES.items():
-        values += _sampled(_with_dental_work(head, jaw, visit), lattice, ways[bone], 0)
-
+        _add_rests(coarse.holding(flesh), guide)
+    values = _sampled(coarse.holding(flesh), lattice, sitk.Transform(), AIR)
+    upper, lower = (_with_dental_work(head, jaw, visit) for jaw in BONES)
+    skull = _sampled(upper, lattice, back, 0)
+    bent = lattice.box_around(
+        transform_points(pose, nodes[cranium.reshape(-1, 3).any(axis=1) & _near(nodes, anatomy)]), 10
+    )
+    skull[bent] = _sampled(upper, lattice.cropped(bent), ways["cranium"], 0)
+    values += skull
+    jaw = lattice.box_around(transform_points(pose @ bend.mandible, anatomy.mandible.vertices), 5)
+    values[jaw] += _sampled(lower, lattice.cropped(jaw), ways["mandible"], 0)
     crowns = {}
     for number, tooth in anatomy.dentition.items():
         middle = tooth.tip - 3 * tooth.axis
@@ -125,6 +137,10 @@ def scan_visit(head: SourceHead, profiles: list[Profile], visit: Visit, rng: np.
     in_view = {name: point for name, point in marks.items() if holds(point[None], 6 if on_skin(name) else 3)[0]}
     teeth = {number: number not in gone for number, point in crowns.items() if holds(point[None], 3)[0]}
     return Scanned(volumes, in_view, teeth, canal)
+
+
+def _near(points: np.ndarray, anatomy: Anatomy) -> np.ndarray:
+    return np.isfinite(cKDTree(anatomy.cranium.vertices[::20]).query(points, distance_upper_bound=FIELD_STEP_MM)[0])
 
 
 def _field_of_view(visit: Visit, guide: dict[str, np.ndarray], rng: np.random.Generator) -> tuple[Volume, Callable]:
@@ -238,5 +254,5 @@ def _displacing(field: Volume, displacements: np.ndarray) -> sitk.Transform:
 def _sampled(
     layer: Volume, lattice: Volume, back: sitk.Transform, outside: float, interpolator: int = sitk.sitkLinear
 ) -> np.ndarray:
-    target = image_of(lattice.holding(lattice.values.view(np.uint8)))
+    target = image_of(lattice.holding(np.zeros(lattice.values.shape, np.uint8)))
     return sitk.GetArrayFromImage(sitk.Resample(image_of(layer), target, back, interpolator, outside, sitk.sitkFloat32))
