@@ -4,6 +4,7 @@ import multiprocessing
 import time
 import zipfile
 from dataclasses import replace
+from timeit import timeit
 
 import numpy as np
 import pytest
@@ -70,10 +71,10 @@ def save_for_ever(cases, path, started):
 )
 def test_a_hundred_kills_during_saves_lose_nothing(small, tmp_path):
     cases, path = [replace(small, label=label) for label in ("old", "new")], tmp_path / "case.jawplan"
-    cases[0].save(path)
+    one_save = timeit(lambda: cases[0].save(path), number=1)
     context, seen = multiprocessing.get_context("fork"), set()
     scraps = set()
-    for delay in np.random.default_rng(0).uniform(0, 0.08, 100):
+    for delay in np.random.default_rng(0).uniform(0, 4 * one_save, 100):
         saver = context.Process(target=save_for_ever, args=(cases, path, started := context.Event()))
         saver.start()
         assert started.wait(30)

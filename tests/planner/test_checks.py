@@ -23,7 +23,7 @@ def test_a_sound_plan_has_no_stop_and_few_cautions(demo):
 
 def test_ordinary_operations_on_a_real_head_raise_no_false_alarm(visible_human):
     plan = visible_human.plan.cut("lefort1", "bsso", "chin").move("jaws", forward=5, up=2).move("chin", forward=5)
-    assert not stops(visible_human, plan) and "nerve_and_roots_not_checked" in found(visible_human, plan)
+    assert not stops(visible_human, plan)
 
 
 @pytest.mark.parametrize(

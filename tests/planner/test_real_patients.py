@@ -124,8 +124,8 @@ def test_default_cuts_spare_the_real_canal_without_its_label(unlabelled):
     case, scanned = unlabelled
     plan = case.plan.cut("bsso", "chin")
     for ramus in ("ramus_left", "ramus_right"):
-        assert np.mean(SurfaceQueries(plan.pieces[ramus]).height(scanned.canal) < 0) < 0.002
-    assert SurfaceQueries(plan.pieces["chin"]).height(scanned.canal).min() > 0.5
+        assert SurfaceQueries(plan.pieces[ramus]).distance(scanned.canal).min() > 0.2
+    assert SurfaceQueries(plan.pieces["chin"]).distance(scanned.canal).min() > 0.5
 
 
 def test_default_cuts_spare_the_real_canal_from_the_bone_alone(label_map, tmp_path):

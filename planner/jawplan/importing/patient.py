@@ -167,14 +167,24 @@ def _in_the_unit_that_fits(
     meshes: dict[str, Surface], parts: list[Surface], canal: Surface, convention: MeshConvention, progress: Progress
 ) -> tuple[Prepared, MeshConvention]:
     """By size alone, a maxilla in centimetres passes for a skull in inches. The head model tells them apart."""
-    try:
-        return prepare_meshes(meshes, progress, parts, canal), convention
-    except AnatomyError:
+
+    def in_other_unit() -> tuple[Prepared, MeshConvention] | None:
         if (other := LOOK_ALIKE_UNITS.get(convention.mm_per_unit)) is not None:
             scale = affine(np.eye(3) * other / convention.mm_per_unit)
             with suppress(AnatomyError):
                 rescaled = {role: mesh.transformed(scale) for role, mesh in meshes.items()}
-                parts = [part.transformed(scale) for part in parts]
-                prepared = prepare_meshes(rescaled, progress, parts, canal.transformed(scale))
+                prepared = prepare_meshes(
+                    rescaled, progress, [part.transformed(scale) for part in parts], canal.transformed(scale)
+                )
                 return prepared, replace(convention, mm_per_unit=other)
+        return None
+
+    try:
+        prepared = prepare_meshes(meshes, progress, parts, canal)
+    except AnatomyError:
+        if found := in_other_unit():
+            return found
         raise
+    if prepared.is_doubtful and (found := in_other_unit()) and not found[0].is_doubtful:
+        return found
+    return prepared, convention

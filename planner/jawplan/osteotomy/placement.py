@@ -27,7 +27,7 @@ CANINE_WITH_MARGIN_MM = 28.0
 MOLAR_WITH_MARGIN_MM = 23.0
 WIDER_SCAN = "use a scan that shows it"
 CANAL_MARGIN_MM, BESIDE_CANAL_MM = 2.0, 0.5
-BELOW_NOTCH_MM = 5.0
+BELOW_NOTCH_MM, OVER_LINGULA_MM = 5.0, 7.0
 HALF_CANINE_MM = 4.0
 FEWEST_RAYS = 30
 OUTER_PLATE_MM = 3.2
@@ -142,6 +142,7 @@ def _sagittal_split(anatomy: Anatomy, side: str) -> Cut:
     canal, margin = (beside_split(canal_points(anatomy, with_margins)) for with_margins in (False, True))
     level = min(max(6.0, condyle[2] - 0.6 * (condyle[2] - angle[2])), condyle[2] - 26)
     above_nerve = max(canal[:, 2].max(initial=-np.inf) + CANAL_MARGIN_MM, margin[:, 2].max(initial=-np.inf))
+    above_nerve = max(above_nerve, marks["MaF" + ending][2] + OVER_LINGULA_MM)
     level = max(level, min(above_nerve, marks["Sig" + ending][2] - BELOW_NOTCH_MM))
     border = unit((condyle - angle) * (0, 1, 1))
     behind = np.cross(border, LEFT)

@@ -48,6 +48,8 @@ class Prepared:
     dental_scan: Volume | None = None
     scan: Volume | None = None
     """The head's part of the scan in Hounsfield units, kept so that the bone level can be changed."""
+    is_doubtful: bool = False
+    """Whether the head model matches a jaw poorly."""
 
 
 def model_bone(head: Head, jaw: str) -> Surface:
@@ -138,7 +140,8 @@ def assemble(
         canals=canals,
     )
     anatomy = with_mouth(replace(anatomy, closure=closure_of(anatomy)), closed=True)
-    return Prepared(anatomy, (*notes, *_doubts(fit, estimated)))
+    doubts = _doubts(fit, estimated)
+    return Prepared(anatomy, (*notes, *doubts), is_doubtful=bool(doubts))
 
 
 def _measured(canals: dict[str, Canal]) -> Surface:

@@ -87,7 +87,7 @@ def prepare_scan(raw: Volume, progress: Progress = silent, labels: Volume | None
     found, notes = find_head(raw, progress), []
     if found.labels is not None and (others := not_bone(found.labels, found.fit.head)):
         found = find_head(raw.holding(np.where(np.isin(raw.values, others), 0, raw.values)))
-        notes.append(f"These labels lie where no bone does, and are left out: {', '.join(map(str, others))}.")
+        notes.append(f"These labels lie where no skull or jaw does, and are left out: {', '.join(map(str, others))}.")
     fit, scan, voxel, is_grey = found.fit, found.scan, found.voxel, found.labels is None
     labels = labels or found.labels
     progress(0.45, "Finding the teeth")

@@ -34,7 +34,7 @@ def soft_tissue(labels: Volume) -> list[int]:
 def not_bone(labels: Volume, head: Head) -> list[int]:
     """Tongue, airway and a shell of skin lie away from the model's bones. A sinus lies within the cranium's label."""
     coarse, others = _coarse(labels), []
-    skeleton = SurfaceQueries(Surface.joined(head.bones.values()))
+    skeleton = SurfaceQueries(Surface.joined(bone for name, bone in head.bones.items() if name != "spine"))
     hard = SurfaceQueries(Surface.joined(head.bones[part] for part in ("mandible", "upper_teeth", "lower_teeth")))
     jaws = head.bones["mandible"].vertices, head.bones["cranium"].vertices
     for label in sorted(set(np.unique(coarse.values).tolist()) - {0, *soft_tissue(labels)}):

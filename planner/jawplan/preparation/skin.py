@@ -119,7 +119,7 @@ def _lying_on_skin(skin: Surface, unwanted: np.ndarray, head: Head, tree: cKDTre
     for island in islands:
         if np.median(bridged.height(skin.face_centres[parts == island])) > LIES_ON_MM:
             lying |= parts == island
-    return widened(skin, lying, 8.0)
+    return widened(skin, lying | (widened(skin, lying, 16.0) & ~clear), 2.0)
 
 
 def outer_skin(mesh: Surface, fitted: Surface) -> Surface:
