@@ -21,7 +21,7 @@ analysis = Analysis(
     pathex=[str(here.parent / folder) for folder in ("app", "planner", "models", "resources")],
     hiddenimports=["vtkmodules.all", *(name for package in by_name for name in collect_submodules(package))],
     binaries=collect_dynamic_libs("open3d", search_patterns=["*.so*", "*.dll", "*.dylib"]),
-    datas=[*collect_data_files("jawplan_resources"), *copy_metadata("jawplan"), *copy_metadata("pyvista")],
+    datas=[("../docs", "jawplan_manual"), *collect_data_files("jawplan_resources"), *copy_metadata("jawplan"), *copy_metadata("pyvista")],
     excludes=["IPython", "hypothesis", "mypy", "pytest", "tkinter"],
 )
 # A computer's own graphics driver needs its own C++ library, which may be newer than the builder's.

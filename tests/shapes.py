@@ -91,3 +91,14 @@ def stand_in_splints(plan):
         Splint(mesh.vertices, mesh.faces, stage, plan.splint_settings, mesh, mesh, None, None, 0, 0, plan)
         for stage in ("maxilla_first", "final")
     ]
+
+
+def with_airway(case):
+    """A tube of air behind the palate: 5 mm in radius at 30 mm below it, and 1 mm wider for each 8 mm from there."""
+    anatomy, scan = case.anatomy, case.scan
+    x, y, z = (
+        (scan.points_of(np.ones(scan.values.shape, bool)) - anatomy.landmarks["PNS"]) @ anatomy.head_frame[:3, :3]
+    ).T
+    air = np.clip(0.5 + (5 + np.abs(z + 30) / 8 - np.hypot(x, y - 20)) / 1.5, 0, 1).reshape(scan.values.shape)
+    flesh = np.where((np.hypot(x, y - 20) < 16).reshape(air.shape), 20, scan.values)
+    return replace(case, scan=scan.holding((flesh - 1020 * air).astype(np.int16)))

@@ -16,6 +16,7 @@ from .importing.patient import import_meshes as import_meshes
 from .importing.patient import import_scan as import_scan
 from .importing.patient import read_scan as read_scan
 from .importing.photo import with_photo as with_photo
+from .importing.photographs import with_photographs as with_photographs
 from .osteotomy.plan import Plan as Plan
 from .prediction.predictor import Predictor as Predictor
 from .proposing import propose_plan as propose_plan

@@ -30,7 +30,7 @@ def answers(monkeypatch):
 @pytest.fixture
 def surgeon(qapp, qtbot, answers, monkeypatch, tmp_path_factory, caplog):
     """At a fresh window. The test fails if a slot raises, a job fails unexpectedly or a thread outlives the window."""
-    folder = tmp_path_factory.mktemp("recovery")
+    (folder := tmp_path_factory.mktemp("user") / "recovery").mkdir()
     monkeypatch.setattr(recovery, "recovery_folder", lambda: folder)
     style(qapp)
     window = Window()

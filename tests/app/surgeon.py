@@ -3,8 +3,8 @@
 import time
 
 import numpy as np
-from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QAction
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QAction, QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMessageBox
 
@@ -15,6 +15,12 @@ from jawplan_app.viewport.handles import handles_for
 LEFT = Qt.MouseButton.LeftButton
 PLAIN = Qt.KeyboardModifier.NoModifier
 CONTROL = Qt.KeyboardModifier.ControlModifier
+
+
+def pixels_of(image):
+    image = image.convertToFormat(QImage.Format.Format_RGB888)
+    rows = np.array(image.constBits()).reshape(image.height(), -1)
+    return rows[:, : 3 * image.width()].reshape(image.height(), -1, 3).astype(int)
 
 
 class Surgeon:
@@ -95,6 +101,25 @@ class Surgeon:
             self.hover(pixel)
             meanwhile()
         QTest.mouseRelease(window, LEFT, PLAIN, self._at(self.view, pixels[-1]))
+
+    def drag_in(self, widget, start, end, button=LEFT, modifier=PLAIN):
+        window = widget.window().windowHandle()
+        QTest.mousePress(window, button, modifier, self._at(widget, start))
+        QTest.mouseMove(window, self._at(widget, end))
+        QTest.mouseRelease(window, button, modifier, self._at(widget, end))
+
+    def scroll(self, widget, notches, modifier=PLAIN, pixel=(40, 40)):
+        QTest.wheelEvent(
+            widget.window().windowHandle(),
+            QPointF(self._at(widget, pixel)),
+            QPoint(0, 120 * notches),
+            QPoint(),
+            modifier,
+        )
+
+    def show(self, layout):
+        self.click(self.window.workbench.layout_bar.layouts[layout])
+        self.settle()
 
     def drag_handle(self, name, amount, meanwhile=lambda: None):
         """By millimetres along an arrow, or degrees round a ring."""

@@ -67,7 +67,7 @@ def test_a_two_jaw_case_from_the_cuts_to_the_report(surgeon, answers, demo, tmp_
         surgeon.click(view_options.overlays[name])
     surgeon.settle()
     words = [trace.words for trace in surgeon.view.overlay.notes.traces]
-    assert len(words) > 19 and any(word.endswith("overlap") for word in words)
+    assert len(words) > 23 and any(word.endswith("overlap") for word in words)
     assert len(surgeon.view.layers.among.actors) == 6 and len(surgeon.view.layers.over.actors) == 11
     tables = []
     for index, table in enumerate((surgeon.panel.landmarks, surgeon.panel.measurements, surgeon.panel.gaps)):
@@ -103,7 +103,7 @@ def test_the_profile_is_dragged_a_plan_is_proposed_and_the_two_are_compared(
     surgeon, workspace, first = on_demo, on_demo.workspace, on_demo.workspace.derived.face
     surgeon.go_to(Step.FACE)
     panel, window = surgeon.panel, surgeon.window.windowHandle()
-    panel.tabs.setCurrentIndex(1)
+    panel.tabs.setCurrentIndex(0)
     surgeon.screenshot()
     chin = in_head(demo, first.landmarks["Pog'"])[1:] * (-1, 1)
     start, end = (
@@ -130,7 +130,7 @@ def test_the_profile_is_dragged_a_plan_is_proposed_and_the_two_are_compared(
 
     monkeypatch.setattr(QInputDialog, "getText", lambda *_, **__: ("More chin", True))
     surgeon.click(surgeon.window.sidebar.rename)
-    panel.tabs.setCurrentIndex(2)
+    panel.tabs.setCurrentIndex(1)
     surgeon.choose(surgeon.toolbar.skin, Skin.COMPARE.value)
     surgeon.settle()
     assert panel.comparison.headings == ("Measure", "Before", "Plan 1", "More chin")

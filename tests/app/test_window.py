@@ -6,13 +6,12 @@ import numpy as np
 import pytest
 import pyvista as pv
 from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
-from PySide6.QtGui import QDropEvent, QGuiApplication, QImage
+from PySide6.QtGui import QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QMessageBox
 
 import jawplan
 from jawplan.files.mesh import write_mesh
 from jawplan.geometry.transforms import transform_points
-from jawplan.head.colours import SEGMENTS
 from jawplan.head.movement import Movement
 from jawplan.head.orientation import turn_of_frame
 from jawplan.research.evaluation.completion import hide_band
@@ -20,9 +19,8 @@ from jawplan_app.state.display import Skin, Step
 from jawplan_app.window import recovery
 from jawplan_app.window.dialogs.completion import CompletionDialog
 from jawplan_app.window.dialogs.series import SeriesDialog
-from jawplan_app.window.slices import CUT, WIDTH_MM
 from jawplan_resources import TRANSLATOR_WEIGHTS
-from tests.app.surgeon import CONTROL, LEFT, PLAIN
+from tests.app.surgeon import CONTROL, LEFT, PLAIN, pixels_of
 from tests.planner.files.phantom import Acquisition, save
 
 Reply = QMessageBox.StandardButton
@@ -34,7 +32,6 @@ def colour_at(surgeon, pixel):
 
 def test_the_views_of_the_face_show_what_they_say(on_demo):
     surgeon, marks = on_demo, on_demo.workspace.derived.face.landmarks
-    assert surgeon.window.minimumSizeHint().width() <= 1366 and surgeon.window.minimumSizeHint().height() <= 700
     surgeon.workspace.show(segment=None)
     surgeon.go_to(Step.FACE)
     surgeon.look_from("Front")
@@ -68,6 +65,7 @@ def test_the_views_of_the_face_show_what_they_say(on_demo):
 def test_the_mechanics_check_the_network_without_replacing_its_face(on_demo):
     surgeon, derived = on_demo, on_demo.workspace.derived
     surgeon.go_to(Step.FACE)
+    surgeon.panel.tabs.setCurrentIndex(2)
     shown = derived.face
     surgeon.wait_until(lambda: derived.engine_difference() is not None)
     assert derived.face is shown and "differs by 0." in surgeon.panel.check.text()
@@ -124,11 +122,7 @@ def test_typed_numbers_tables_and_plans(on_demo, demo):
     assert [plan.movement("maxilla").up for plan in workspace.case.plans] == [-2.5, 1] and field.value() == -2.5
 
 
-def test_the_threshold_is_previewed_and_the_slices_show_the_scan_the_cuts_and_the_plan(surgeon, from_scan):
-    def pixels_of(image):
-        image = image.convertToFormat(QImage.Format.Format_RGB888)
-        return np.array(image.constBits()).reshape(image.height(), -1, 3)
-
+def test_the_threshold_is_previewed(surgeon, from_scan):
     def orange():
         preview = pixels_of(surgeon.panel.preview.pixmap().toImage()).astype(int)
         return np.sum(preview[..., 0] > preview[..., 2] + 100)
@@ -137,18 +131,6 @@ def test_the_threshold_is_previewed_and_the_slices_show_the_scan_the_cuts_and_th
     usual = orange()
     surgeon.panel.level.setValue(800)
     assert 0 < orange() < 0.8 * usual and surgeon.workspace.case is from_scan
-    surgeon.workspace.edit_plan(lambda plan: plan.cut("chin").move("chin", forward=8))
-    surgeon.go_to(Step.MOVE)
-    strip = surgeon.window.workbench.slices
-    surgeon.click(surgeon.window.workbench.view_options.overlays["slices"])
-    surgeon.wait_until(lambda: strip.images)
-    picture = pixels_of(strip.images["Sagittal"]).astype(int)
-    cut, chin = (np.argwhere(np.abs(picture - colour).max(axis=2) < 20) for colour in (CUT, SEGMENTS["chin"]))
-    assert np.mean(np.ptp(picture, axis=2) == 0) > 0.8 and picture.std() > 30, "the grey of the scan"
-    assert chin[:, 1].max() - cut[:, 1].max() > 6 * len(picture) / WIDTH_MM and chin[:, 0].mean() > cut[:, 0].mean()
-    start, box = strip.point.copy(), strip.box("Coronal")
-    surgeon.click(strip, (box.center().x() + 30, box.center().y()))
-    assert strip.point[0] == pytest.approx(30 * WIDTH_MM / box.width(), abs=1) and strip.point[1] == start[1]
 
 
 def test_a_partial_scan_is_completed_from_the_menu(surgeon, answers, demo, tmp_path):

@@ -25,11 +25,23 @@ def estimating(case, *names):
 @pytest.mark.parametrize(
     ("landmark", "measures"),
     [
-        ("S", {"SNA", "SNB", "ANB", "SN to mandibular plane"}),
-        ("Go_L", {"SN to mandibular plane", "FMA"}),
+        ("S", {"SNA", "SNB", "ANB", "SN to mandibular plane", "U1 to SN", "Posterior face height"}),
+        ("Go_L", {"SN to mandibular plane", "FMA", "IMPA", "Posterior face height", "Left ramus height"}),
         ("Cm", {"Nasolabial angle"}),
-        ("Prn", {"Upper lip to E-line", "Lower lip to E-line"}),
-        ("Or_R", {"FMA", "Occlusal plane", "Cant, lower side", "Upper midline", "Lower midline", "Chin point"}),
+        ("Prn", {"Upper lip to E-line", "Lower lip to E-line", "Nose tip to vertical"}),
+        (
+            "Or_R",
+            {
+                "FMA",
+                "Occlusal plane",
+                "Cant, lower side",
+                "Cant at the molars",
+                "Cant at the canines",
+                "Upper midline",
+                "Lower midline",
+                "Chin point",
+            },
+        ),
     ],
 )
 def test_a_measure_is_marked_if_it_rests_on_an_estimated_landmark(demo, landmark, measures):

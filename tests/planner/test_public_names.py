@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 import jawplan
 from jawplan.files.mesh import write_mesh
@@ -24,6 +25,7 @@ def files(demo, demo_scan, later_case, tmp_path_factory):
     write_mesh(folder / "skull.stl", anatomy.cranium)
     write_mesh(folder / "mandible.stl", anatomy.mandible)
     write_mesh(folder / "face.ply", anatomy.face, values={"colour": skin_colours(anatomy)})
+    Image.new("RGB", (600, 600), "tan").save(folder / "front.jpg")
     return folder
 
 

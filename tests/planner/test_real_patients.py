@@ -97,7 +97,9 @@ def test_a_bare_ridge_has_no_overjet_and_gets_no_bite(demo):
         bite.proposed_bite(case.plan)
 
 
-def test_the_visible_humans_teeth_are_counted(visible_human):
+def test_the_visible_humans_teeth_are_counted_and_his_lost_molars_leave_him_an_overjet(visible_human):
+    readings = {row[0]: row[1] for row in measurement_table(visible_human, []).rows}
+    assert readings["Overjet"].startswith("≈") and readings["Upper molar width"] == "no teeth"
     teeth = visible_human.anatomy.dentition
     assert sorted(number for number in teeth if not teeth[number].is_present) == [18, 26, 36, 38, 48]
 

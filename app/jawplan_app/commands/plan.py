@@ -20,6 +20,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     words.add_case(parser)
     parser.add_argument("--arch", type=Path, action="append", default=[], metavar="MESH", help="a scan of either arch")
     parser.add_argument("--photo", type=Path, metavar="MESH", help="a textured OBJ or coloured PLY of the face")
+    parser.add_argument(
+        "--photograph",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("FILE", "POINTS"),
+        help='with its landmarks in pixels, as in "Ex_R=410,520 Ex_L=790,522 ..."',
+    )
+    parser.add_argument("--norms", metavar="SET", help="the norms to print beside the measures")
     words.add_surgery(parser)
     parser.add_argument(
         "--bite",
@@ -54,6 +63,9 @@ def run(options: Namespace) -> None:
     for jaw, arch in case.anatomy.arches.items() if options.arch else ():
         print(f"The {jaw} arch lies on the CT's teeth within {arch.residual:.2f} mm (median).")
     case = jawplan.with_photo(case, options.photo) if options.photo else case
+    if options.photograph:
+        case = jawplan.with_photographs(case, {path: words.parse_clicks(text) for path, text in options.photograph})
+    case = case.with_norm_set(options.norms) if options.norms else case
     plan = words.with_surgery(case.plan, options)
     plan = bite.bite_from_scan(plan, *scans) if scans else plan
     for way in (way for way in options.bite if way in ways):

@@ -82,6 +82,14 @@ def parse_move(text: str) -> tuple[str, dict[str, float]]:
     return segment.strip().rstrip(":"), dict(zip(words, amounts, strict=True))
 
 
+def parse_clicks(text: str) -> dict[str, tuple[float, float]]:
+    number = r"\s*(\d+(?:\.\d+)?)\s*"
+    point = re.compile(rf"([\w']+)\s*={number},{number}[;,]?")
+    if point.sub("", text).strip():
+        raise PlanError(f'"{text}" is not a list of points; give each as in "Prn=600,710".')
+    return {name: (float(x), float(y)) for name, x, y in point.findall(text)}
+
+
 def add_splint_settings(parser: ArgumentParser) -> None:
     parser.add_argument("--first", choices=("maxilla", "mandible"), help="the jaw that is operated first")
     parser.add_argument("--thickness", type=parse_number, metavar="MM", help="the least between the rows, if hinged")

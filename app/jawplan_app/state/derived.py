@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from jawplan.dental.contact_map import ContactMap
     from jawplan.geometry.queries import SurfaceQueries
     from jawplan.geometry.surface import Surface
+    from jawplan.measuring.airway import Airway
     from jawplan.osteotomy.joints import OsteotomyInterface
     from jawplan.osteotomy.plan import Plan
     from jawplan.prediction.face import PredictedFace
@@ -142,6 +143,18 @@ class Derived:
         if not self.is_sawn or (self.cache.last("findings") is None and self.cache.is_working("predictor", "predict")):
             return None
         return self.cache.get("findings", (case.plan, case.notes), lambda _: check(case))
+
+    def asymmetry(self, face: Surface) -> np.ndarray | None:
+        from jawplan.measuring.asymmetry import asymmetry
+
+        anatomy = self._plan().anatomy
+        return self.cache.get("asymmetry", (anatomy, face), lambda _: asymmetry(anatomy, face))
+
+    def airway(self, case: Case) -> tuple[Airway | None] | None:
+        """Wrapped, since there may be none."""
+        from jawplan.measuring.airway import airway_of
+
+        return self.cache.get("airway", (case.scan, case.anatomy), lambda _: (airway_of(case),))
 
     def queries(self, surface: Surface) -> SurfaceQueries | None:
         from jawplan.geometry.queries import SurfaceQueries

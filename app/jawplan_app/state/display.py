@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import TYPE_CHECKING
 
@@ -41,12 +42,13 @@ class Skin(Enum):
     SIDE_BY_SIDE = "Before and after"
     COMPARE = "Beside another plan"
     DEVIATION = "Deviation map"
-    ENGINES = "Engine difference"
+    ASYMMETRY = "Asymmetry map"
     UNCERTAINTY = "Uncertainty map"
+    ENGINES = "Engine difference"
 
     @property
     def is_map(self) -> bool:
-        return self in (Skin.DEVIATION, Skin.ENGINES, Skin.UNCERTAINTY)
+        return self in (Skin.DEVIATION, Skin.ASYMMETRY, Skin.ENGINES, Skin.UNCERTAINTY)
 
     @property
     def is_split(self) -> bool:
@@ -54,7 +56,17 @@ class Skin(Enum):
 
     @property
     def needs_plan(self) -> bool:
-        return self not in (Skin.HIDDEN, Skin.SEE_THROUGH, Skin.SOLID)
+        return self not in (Skin.HIDDEN, Skin.SEE_THROUGH, Skin.SOLID, Skin.ASYMMETRY)
+
+
+class Layout(Enum):
+    """What the middle of the window shows."""
+
+    HEAD = "3D"
+    SLICES = "Slices"
+    PANORAMA = "Panoramic"
+    CEPHALOGRAMS = "Cephalograms"
+    AIRWAY = "Airway"
 
 
 class Tool(Enum):
@@ -78,6 +90,7 @@ USUAL_LOOK: dict[Skin, dict[str, float]] = {
     Skin.SEE_THROUGH: {"opacity": 0.38},
     Skin.OVERLAY: {"opacity": 0.7},
     Skin.DEVIATION: {"scale_mm": 5.0},
+    Skin.ASYMMETRY: {"scale_mm": 5.0},
     Skin.ENGINES: {"scale_mm": 2.0},
     Skin.UNCERTAINTY: {"scale_mm": 2.0},
 }
@@ -101,6 +114,19 @@ class ResultView:
 
 
 @dataclass(frozen=True)
+class Clip:
+    """A plane of the oriented head. What lies further along `way` is cut away."""
+
+    axis: int
+    level: float
+    way: int = 1
+
+
+INNER_PARTS = {"roots": "Roots", "nerves": "Nerve canals", "airway": "Airway", "arches": "Dental scans"}
+"""These are shown only on request, or in the step that needs them."""
+
+
+@dataclass(frozen=True)
 class Display:
     step: Step = Step.PATIENT
     skin: Skin = Skin.SEE_THROUGH
@@ -116,7 +142,17 @@ class Display:
     turning_head: bool = False
     share: float = 1.0
     """How far from before surgery to as planned."""
-    slices: bool = False
+    layout: Layout = Layout.HEAD
+    full_size: str = ""
+    """The one plane that takes the place of all four views."""
+    opacities: Mapping[str, float] = field(default_factory=dict)
+    """Those that the surgeon has set, by part: "skin", a segment, or one of `INNER_PARTS`."""
+    clip: Clip | None = None
+    scene_list: bool = False
+    presenting: bool = False
+    """For the patient: only the face, before and after."""
+    placing: str = ""
+    """The landmark that a click in a slice places."""
     lines: bool = False
     gaps: bool = False
     mirror: bool = False
@@ -129,3 +165,13 @@ class Display:
     result_view: ResultView | None = None
     finding: str = ""
     """The name of the one whose place is marked."""
+
+    def opacity_of(self, part: str) -> float:
+        if self.presenting:
+            return float(part not in INNER_PARTS)
+        needed = {
+            "nerves": self.step is Step.CUT,
+            "arches": self.step is Step.BITE,
+            "airway": self.layout is Layout.AIRWAY,
+        }
+        return self.opacities.get(part, float(needed.get(part, part not in INNER_PARTS)))

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from psygnal import Signal
 
 from jawplan.case.history import History
@@ -15,7 +16,7 @@ from jawplan.prediction import EngineName
 from jawplan.progress import Progress
 from jawplan_app.state.cache import KeyedCache
 from jawplan_app.state.derived import Derived
-from jawplan_app.state.display import USUAL_LOOK, USUAL_SKIN, Display, Skin, Step, Tool
+from jawplan_app.state.display import INNER_PARTS, USUAL_LOOK, USUAL_SKIN, Clip, Display, Layout, Skin, Step, Tool
 from jawplan_app.state.jobs import Jobs
 from jawplan_app.state.loading import collect_garbage
 
@@ -37,6 +38,10 @@ class Workspace:
     notice = Signal(str)
     looked_at = Signal(object)
     """A point in the scan's frame that every view should turn to."""
+    side_chosen = Signal(str)
+    """One of the head's named views."""
+    looked_from = Signal(object)
+    """The unit vector in the oriented head that the 3D view should look from."""
 
     def __init__(self, wake: Callable[[], None] = lambda: None) -> None:
         """`wake` is called from any thread, and should have this one call `jobs.deliver`."""
@@ -98,10 +103,61 @@ class Workspace:
         """On the planned bone; or, for a scan in doubt, on the slices."""
         if not self.display.step.shows_plan:
             self.go_to(Step.MOVE)
-        in_slices = finding.name.startswith(("unconfirmed", "nerve", "root"))
-        slices = in_slices or self.display.slices
-        self.show(finding=finding.name, skin=Skin.HIDDEN, result_view=None, segment=None, slices=slices)
+        in_slices = finding.name.startswith(("unconfirmed", "nerve", "root", "estimated_nerve", "estimated_root"))
+        layout = Layout.SLICES if in_slices else Layout.HEAD
+        self.show(finding=finding.name, skin=Skin.HIDDEN, result_view=None, segment=None, layout=layout, full_size="")
         self.looked_at.emit(finding.place)
+
+    def look_at_blade(self, segment: str, blade: str) -> None:
+        """From its best side, with whatever would hide it taken away."""
+        from jawplan.osteotomy.viewing import best_view
+
+        view = best_view(self.plan, segment, blade)
+        clip = Clip(0, view.clear_to, int(np.sign(view.eye[0]))) if view.clear_to is not None else None
+        opacities = {part: value for part, value in self.display.opacities.items() if part in INNER_PARTS}
+        opacities |= dict.fromkeys(view.in_the_way, 0.0)
+        self.show(blade=(segment, blade), clip=clip, opacities=opacities, skin=Skin.HIDDEN)
+        self.looked_at.emit(view.focus)
+        self.looked_from.emit(view.eye)
+
+    def place_landmark(self, name: str) -> None:
+        """Turns the slices to it, so that a click there places it. With no name, that ends."""
+        self.show(placing=name, layout=Layout.SLICES if name else self.display.layout, full_size="")
+        if name:
+            self.looked_at.emit(self.as_scanned.anatomy.landmarks[name])
+
+    @property
+    def as_scanned(self) -> Case:
+        """With the mouth as it is in the scan, for drawing on that."""
+        case = self.case
+        return self.cache.peek("as scanned", (case,)) or self.cache.put(
+            "as scanned", (case,), case.with_mouth_closed(False)
+        )
+
+    @property
+    def parts(self) -> dict[str, str]:
+        """Everything in the scene, with its title."""
+        anatomy = self.case.anatomy
+        there = {
+            "roots": len(anatomy.whole_teeth.faces),
+            "nerves": len(anatomy.nerves.faces),
+            "airway": self.case.scan is not None,
+            "arches": anatomy.arches,
+        }
+        inner = {part: title for part, title in INNER_PARTS.items() if there[part]}
+        return {"skin": "Face", **{name: self.plan.title(name) for name in self.plan.segments}, **inner}
+
+    def set_opacity(self, part: str, opacity: float) -> None:
+        skin = Skin.SOLID if part == "skin" and opacity and self.display.skin is Skin.HIDDEN else self.display.skin
+        self.show(opacities={**self.display.opacities, part: opacity}, skin=skin)
+
+    def isolate(self, part: str) -> None:
+        skin = Skin.SOLID if part == "skin" else Skin.HIDDEN
+        self.show(opacities={each: float(each == part) for each in self.parts if each != "skin"}, skin=skin)
+
+    def present(self, presenting: bool) -> None:
+        self.go_to(Step.FACE)
+        self.show(presenting=presenting, layout=Layout.HEAD, clip=None, lines=False, gaps=False, mirror=False)
 
     @property
     def is_unsaved(self) -> bool:
@@ -147,6 +203,8 @@ class Workspace:
     def go_to(self, step: Step) -> None:
         if step in (Step.BITE, Step.FACE):
             self.display = replace(self.display, segment=None)
+        if step is not self.display.step:
+            self.display = replace(self.display, placing="", clip=None, opacities={}, scene_list=False)
         self.show(
             step=step, skin=USUAL_SKIN[step], brush=None, turning_head=False, tool=None, result_view=None, share=1.0
         )

@@ -8,13 +8,16 @@ from jawplan_app.state.display import Legend, Skin, Step
 from jawplan_app.state.workspace import Workspace
 from jawplan_app.viewport.camera import Camera
 from jawplan_app.viewport.layers import GAP_SCALE_MM
-from jawplan_app.viewport.overlay import Annotations
+from jawplan_app.viewport.overlay import Annotations, Trace
 from jawplan_app.viewport.pointer import Pointer
 from jawplan_app.viewport.scene import Scene
 from jawplan_app.viewport.tracing import traces
 
+SIMULATION = "This is a computer simulation, not a promise: the real result will differ."
+ENDS = {Skin.DEVIATION: ("in", "out"), Skin.ASYMMETRY: ("flatter", "fuller")}
 LEGENDS = {
     Skin.DEVIATION: "Change from the present face",
+    Skin.ASYMMETRY: "Against the other side",
     Skin.ENGINES: "Distance between the engines",
     Skin.UNCERTAINTY: "Spread over tissue types",
 }
@@ -22,6 +25,8 @@ LEGENDS = {
 
 def annotations(workspace: Workspace, camera: Camera, scene: Scene, pointer: Pointer) -> Annotations:
     display, anatomy = workspace.display, workspace.case.anatomy
+    if display.presenting:
+        return Annotations(("Now", "After surgery"), _banner(workspace, scene), SIMULATION)
     notes = Annotations(captions=_captions(workspace), banner=_banner(workspace, scene))
     if abs(camera.eye[0]) < 0.8:
         notes.sides = ("R", "L") if camera.screen_axes[0, 0] > 0 else ("L", "R")
@@ -30,15 +35,16 @@ def annotations(workspace: Workspace, camera: Camera, scene: Scene, pointer: Poi
     if display.gaps and display.step.shows_plan:
         notes.legend = Legend("At the cuts", GAP_SCALE_MM, ("gap", "overlap"))
     if scene.values is not None:
-        notes.legend = Legend(
-            LEGENDS[display.skin], display.scale_mm, ("in", "out") if display.skin is Skin.DEVIATION else None
-        )
+        notes.legend = Legend(LEGENDS[display.skin], display.scale_mm, ENDS.get(display.skin))
     notes.traces = traces(workspace, camera)
     footnotes = [
         f"The {bone} is estimated, not measured." for bone in ("cranium", "mandible") if bone in anatomy.estimated
     ]
     if len(anatomy.rebuilt_bone.faces) or (display.skin is not Skin.HIDDEN and anatomy.rebuilt_face.any()):
         footnotes.append("Lilac tint: estimated, not measured.")
+    if display.opacity_of("nerves") and len(anatomy.guessed_canals.faces):
+        footnotes.append("Lilac nerve: estimated, with its margin.")
+    footnotes += ["Lilac line: on an estimated landmark."] * (display.lines and bool(anatomy.estimated))
     footnotes += ["Teal: the mirror image."] * display.mirror + ["Dashed: before surgery."] * (
         display.lines and display.step.shows_plan
     )
@@ -47,6 +53,9 @@ def annotations(workspace: Workspace, camera: Camera, scene: Scene, pointer: Poi
         (name, camera.to_screen(point), name in anatomy.estimated)
         for name, point in pointer.visible_landmarks().items()
     ]
+    if display.opacity_of("airway") and (airway := (workspace.derived.airway(workspace.case) or [None])[0]):
+        pixel = camera.to_screen(transform_points(np.linalg.inv(anatomy.head_frame), airway.narrowest_at))
+        notes.traces.append(Trace(pixel + np.array([(-25, 0), (25, 0)]), "#ffd84a", f"{airway.narrowest[0]:.0f} mm²"))
     if display.step is Step.ORIENT:
         # Each reference plane is drawn where it is seen edge on.
         for normal in np.eye(3)[[0, 2]]:
@@ -88,5 +97,9 @@ def _banner(workspace: Workspace, scene: Scene) -> str:
         working = workspace.jobs.dragging or workspace.jobs.active.keys() & set(FACE_LANES)
         return "Working out the prediction…" if working else "No prediction yet: move a segment to start it."
     if display.skin.is_map and scene.values is None:
-        return "Solving the mechanics for this map…" if workspace.plan.cuts else "Make a cut to get this map."
+        return (
+            "Working out this map…"
+            if workspace.plan.cuts or display.skin is Skin.ASYMMETRY
+            else "Make a cut to get this map."
+        )
     return ""

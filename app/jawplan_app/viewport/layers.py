@@ -7,9 +7,15 @@ import pyvista as pv
 from vtkmodules.vtkRenderingCore import vtkActor, vtkRenderer
 
 from jawplan.dental.arches import teeth_by_segment
-from jawplan.head.colours import ARCH, CANAL, deviation_colours
+from jawplan.geometry.sections import cut_face
+from jawplan.geometry.surface import Surface
+from jawplan.geometry.transforms import affine, transform_points
+from jawplan.head.colours import AIRWAY, ARCH, CANAL, ENAMEL, deviation_colours, segment_colour
+from jawplan.osteotomy.cutting import blade_named
 from jawplan.osteotomy.plan import Plan
-from jawplan_app.state.display import Skin, Step
+from jawplan.osteotomy.sparing import parts_near
+from jawplan_app.state.display import Clip, Skin, Step
+from jawplan_app.state.inner_parts import inner_meshes, riding_parts
 from jawplan_app.state.meshes import shaded_mesh
 from jawplan_app.state.workspace import Workspace
 from jawplan_app.viewport.drawings import coloured_actor, place, plain_actor
@@ -58,10 +64,11 @@ class Layers:
                 actor = self.among.show((display.result_view, number), to_head, coloured_actor, mesh, 0.1)
                 actor.GetProperty().SetOpacity(opacity)
         else:
-            if display.step is Step.BITE:
+            if display.opacity_of("arches"):
                 self._arches(workspace)
-            if display.step is Step.CUT and len(anatomy.canal.faces):
-                self.over.show(anatomy.canal, to_head, lambda: plain_actor(anatomy.canal.to_pyvista(), CANAL, 0.6))
+            self._inner_parts(workspace, to_head)
+            if display.clip is not None:
+                self._cut_faces(workspace, display.clip)
             if display.gaps and display.step.shows_plan:
                 self._gaps(workspace)
             if display.mirror:
@@ -74,7 +81,41 @@ class Layers:
         if workspace.derived.is_sawn and plan.anatomy.arches:
             meshes = workspace.cache.get("arches", (plan.anatomy, plan.cuts), lambda _: _arch_meshes(plan))
             for segment, mesh in meshes or ():
-                self.among.show(id(mesh), self._scene.placements[segment], coloured_actor, mesh, 0.25)
+                actor = self.among.show(id(mesh), self._scene.placements[segment], coloured_actor, mesh, 0.25)
+                actor.GetProperty().SetOpacity(workspace.display.opacity_of("arches"))
+
+    def _inner_parts(self, workspace: Workspace, to_head: np.ndarray) -> None:
+        """Roots and canals show by themselves while a blade that is near them moves."""
+        display, plan = workspace.display, workspace.plan
+        near = set()
+        if workspace.jobs.dragging and display.step is Step.CUT and display.blade:
+            near = parts_near(plan.anatomy, blade_named(plan.cuts, *display.blade)[1])
+        for part in ("roots", "nerves"):
+            if opacity := 1.0 if part in near else display.opacity_of(part):
+                for number, (segment, mesh, colour, solidity) in enumerate(inner_meshes(workspace, part)):
+                    matrix = self._scene.placements.get(segment, to_head)
+                    actor = self.over.show((part, number, id(mesh)), matrix, plain_actor, mesh, _shares(colour))
+                    actor.GetProperty().SetOpacity(solidity * opacity)
+        if (opacity := display.opacity_of("airway")) and (
+            airway := (workspace.derived.airway(workspace.case) or [None])[0]
+        ):
+            actor = self.over.show(airway, to_head, lambda: coloured_actor(shaded_mesh(airway.surface, AIRWAY), 0.2))
+            actor.GetProperty().SetOpacity(opacity)
+
+    def _cut_faces(self, workspace: Workspace, clip: Clip) -> None:
+        """Canals and roots are laid a hair in front of the bone that they lie in."""
+        normal, placements = clip.way * np.eye(3)[clip.axis], self._scene.placements
+        solids = [
+            (name, drawing.surface, segment_colour(name), 0) for name, drawing in workspace.derived.pieces.items()
+        ]
+        for part, colour in (("roots", ENAMEL), ("nerves", CANAL)):
+            solids += [(segment, surface, colour, 1) for segment, surface in riding_parts(workspace, part)]
+        for name, solid, colour, layer in solids:
+            if name in placements and workspace.display.opacity_of(name):
+                from_view = np.linalg.inv(placements[name])
+                plane = transform_points(from_view, clip.level * np.abs(normal)), from_view[:3, :3] @ normal
+                matrix = affine(np.eye(3), (0.03 * layer - 0.06) * normal) @ placements[name]
+                self.among.show((solid, clip, matrix.tobytes()), matrix, _filled, solid, plane, colour)
 
     def _gaps(self, workspace: Workspace) -> None:
         for interface in workspace.derived.interfaces() or ():
@@ -92,6 +133,15 @@ class Layers:
         else:
             face = self._scene.face
             self.among.show(face, MIRROR @ to_head, face.twin, MIRRORED, 0.45).GetProperty().SetAmbient(0.8)
+
+
+def _shares(colour: tuple[int, ...]) -> tuple[float, ...]:
+    return tuple(channel / 255 for channel in colour)
+
+
+def _filled(solid: Surface, plane: tuple[np.ndarray, np.ndarray], colour: tuple[int, ...]) -> vtkActor:
+    face = cut_face(solid, *plane)
+    return plain_actor(face.to_pyvista() if len(face.faces) else pv.PolyData(), _shares(colour), lit=False)
 
 
 def _dots(points: np.ndarray) -> vtkActor:

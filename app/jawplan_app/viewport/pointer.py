@@ -58,7 +58,7 @@ class Pointer:
         return min((name for name in gaps if gaps[name] < 7), key=lambda name: gaps[name], default=None)
 
     def press(self, pixel: np.ndarray) -> Drag | None:
-        if not self._workspace.can_edit:
+        if not self._workspace.can_edit or self._workspace.display.presenting:
             return None
         if self._workspace.display.tool is not None:
             return self._pull_drag(pixel) if self._workspace.display.tool is Tool.PULL else None
@@ -73,7 +73,7 @@ class Pointer:
     def click(self, pixel: np.ndarray) -> None:
         workspace, hit = self._workspace, self._bone_at(pixel)
         name = hit[0] if hit else None
-        if workspace.display.result_view is not None:
+        if workspace.display.result_view is not None or workspace.display.presenting:
             return
         if workspace.display.tool is not None:
             use_tool(workspace, hit, lambda: self._skin_at(pixel))
@@ -90,7 +90,7 @@ class Pointer:
         if handle := self.handle_at(pixel):
             return handle.name
         if name := self.landmark_at(pixel):
-            return describe(name) + (" (estimated)" if name in workspace.case.anatomy.estimated else "")
+            return f"{describe(name)} ({workspace.case.anatomy.provenance(name)})"
         if self._scene.values is None or workspace.display.result_view is not None:
             return ""
         if (queries := workspace.derived.queries(workspace.shown_face)) is None:
@@ -100,9 +100,8 @@ class Pointer:
         if not hit[0]:
             return ""
         value = float(located.of(self._scene.values)[0])
-        way = (
-            "" if workspace.display.skin is not Skin.DEVIATION or abs(value) < 0.05 else " out" if value > 0 else " in"
-        )
+        ways = {Skin.DEVIATION: (" in", " out"), Skin.ASYMMETRY: (" flatter", " fuller")}
+        way = ways.get(workspace.display.skin, ("", ""))[value > 0] * (abs(value) >= 0.05)
         rebuilt = " (estimated skin)" if workspace.case.anatomy.rebuilt_face[located.corners[0]].any() else ""
         return f"{abs(value):.1f} mm{way}{rebuilt}"
 
@@ -126,10 +125,16 @@ class Pointer:
 
     def _bone_at(self, pixel: np.ndarray) -> tuple[str, np.ndarray] | None:
         """The nearest piece under the pointer, and the point on its unoperated surface."""
-        hits = []
+        hits, display = [], self._workspace.display
+        start = self._camera.ray_origin(pixel)
+        if (clip := display.clip) is not None and clip.way * self._camera.eye[clip.axis] > 0.01:
+            start = start - self._camera.eye * (start[clip.axis] - clip.level) / self._camera.eye[clip.axis]
         for name, drawing in self._workspace.derived.pieces.items():
-            origin, direction = self._ray(pixel, np.linalg.inv(self._scene.placements[name]))
-            if np.isfinite(length := drawing.queries.ray_lengths(origin[None], direction)[0]):
+            from_view = np.linalg.inv(self._scene.placements[name])
+            origin, direction = transform_points(from_view, start), self._ray(pixel, from_view)[1]
+            if display.opacity_of(name) and np.isfinite(
+                length := drawing.queries.ray_lengths(origin[None], direction)[0]
+            ):
                 hits.append((length, name, origin + length * direction))
         return min(hits, key=lambda hit: hit[0])[1:] if hits else None
 

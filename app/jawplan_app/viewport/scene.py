@@ -41,7 +41,9 @@ class Scene:
         for actor in self._actors:
             place(actor, to_head)
         self._rebuilt_bone.SetVisibility(
-            workspace.display.skin in (Skin.HIDDEN, Skin.SEE_THROUGH) and workspace.display.result_view is None
+            workspace.display.skin in (Skin.HIDDEN, Skin.SEE_THROUGH)
+            and workspace.display.result_view is None
+            and workspace.display.opacity_of("cranium") > 0
         )
         self._update_pieces(workspace, to_head, moving)
         self._update_face(workspace)
@@ -52,6 +54,7 @@ class Scene:
             self._main.RemoveActor(actor)
             self._beside.RemoveActor(actor)
         self._built_for, self._skin = (anatomy.face, anatomy.photo, anatomy.rebuilt_bone), skin_colours(anatomy)
+        self._untinted = skin_colours(anatomy, tinted=False)
         # Where nothing moves the two faces would coincide and flicker, so the overlaid present one lies a hair deeper.
         self._sunken = anatomy.face.vertices - 0.15 * anatomy.face.normals
         self._ghost_colours = np.tile(np.array(PRESENT_FACE, np.uint8), (len(self._skin), 1))
@@ -74,7 +77,9 @@ class Scene:
             for actor in self._pieces.pop(drawing):
                 self._main.RemoveActor(actor)
         # Under solid skin only the teeth can show. Until the face is ready, moved bone would come through it.
-        covered = display.skin not in (Skin.HIDDEN, Skin.SEE_THROUGH)
+        covered = (
+            display.skin not in (Skin.HIDDEN, Skin.SEE_THROUGH) and display.opacity_of("skin") == 1 and not display.clip
+        )
         planned = display.step.shows_plan and not (covered and workspace.derived.face is None)
         self.placements = {
             name: to_head @ plan.matrices.get(name, np.eye(4)) if planned else to_head for name in pieces
@@ -90,36 +95,39 @@ class Scene:
             rough = (moving or covered) and drawing.rough is not drawing.fine
             for actor, visible in zip(self._pieces[drawing], (not rough, rough), strict=True):
                 place(actor, self.placements[name])
-                actor.SetVisibility(visible and display.result_view is None)
-                actor.GetProperty().SetAmbient(0.32 if chosen else 0.17)
                 # The sagittal split lies inside the ramus.
-                actor.GetProperty().SetOpacity(
+                opacity = display.opacity_of(name) * (
                     0.6 if display.step is Step.CUT and display.blade == (name, "sagittal") else 1
                 )
+                actor.SetVisibility(visible and display.result_view is None and opacity > 0)
+                actor.GetProperty().SetAmbient(0.32 if chosen else 0.17)
+                actor.GetProperty().SetOpacity(opacity)
 
     def _update_face(self, workspace: Workspace) -> None:
         display, derived, anatomy = workspace.display, workspace.derived, workspace.case.anatomy
         predicted = derived.face if display.step.shows_plan else None
         self.values = None
-        if predicted is not None and display.skin.is_map:
+        if display.skin is Skin.ASYMMETRY:
+            self.values = derived.asymmetry(workspace.shown_face)
+        elif predicted is not None and display.skin.is_map:
             sources = {
                 Skin.DEVIATION: lambda: display.share * predicted.deviation,
                 Skin.ENGINES: derived.engine_difference,
                 Skin.UNCERTAINTY: derived.uncertainty,
             }
             self.values = sources[display.skin]()
-        colours = self._skin
+        colours = own = self._untinted if display.presenting else self._skin
         if self.values is not None:
             colours = marked_as_rebuilt(deviation_colours(self.values, display.scale_mm), anatomy.rebuilt_face, 0.25)
         opacity = {Skin.HIDDEN: 0.0, Skin.SEE_THROUGH: display.opacity, Skin.OVERLAY: display.opacity}.get(
             display.skin, 1.0
         )
-        opacity *= display.result_view is None
+        opacity *= display.opacity_of("skin") * (display.result_view is None)
         other = workspace.compared_face if display.skin is Skin.COMPARE else anatomy.face
         faces, opacities = (workspace.shown_face, other or anatomy.face), (opacity, float(other is not None))
         as_photo = (display.skin is Skin.SOLID or display.skin.is_split) and workspace.derived.photo_is_ready()
         self.face.show(faces[0].vertices, colours, opacities[0] * (not as_photo))
-        self.other.show(faces[1].vertices, self._skin, opacities[1] * (not as_photo))
+        self.other.show(faces[1].vertices, own, opacities[1] * (not as_photo))
         self._ghost.show(self._sunken, self._ghost_colours, float(display.skin is Skin.OVERLAY and opacity > 0))
         for index, drawing in enumerate(self.photos):
             if as_photo and self._photographed[index] is not faces[index]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from jawplan.case.records import Ruler
 from jawplan.geometry.transforms import transform_points
-from jawplan.measuring.cephalometry import traced_lines
+from jawplan.measuring.cephalometry import rests_on_estimates, traced_lines
 from jawplan.measuring.changes import landmarks_after
 from jawplan.measuring.rulers import planned_points, reading_of
 from jawplan_app.state.display import Skin, Step
@@ -15,6 +15,7 @@ from jawplan_app.viewport.camera import Camera
 from jawplan_app.viewport.overlay import Trace
 
 PLANNED, BEFORE, RULER, WISH, GAP, OVERLAP = "#7fe0ff", "#b8c2cc", "#9dff9d", "#ffd84a", "#8fc4ff", "#ff9a8a"
+GUESSED = "#c9a4f5"
 LEAST_LABELLED_MM = 0.5
 
 
@@ -68,5 +69,6 @@ def _cephalometry(workspace: Workspace, camera: Camera) -> Iterator[Trace]:
             ({name: at + display.share * (after[name] - at) for name, at in anatomy.landmarks.items()}, False)
         )
     for landmarks, faint in states:
-        for points in traced_lines(landmarks, anatomy.head_frame, profile=abs(camera.eye[0]) > 0.5).values():
-            yield Trace(camera.to_screen(points), BEFORE if faint else PLANNED, dashed=faint)
+        for line, points in traced_lines(landmarks, anatomy.head_frame, profile=abs(camera.eye[0]) > 0.5).items():
+            colour = GUESSED if rests_on_estimates(anatomy, line) else BEFORE if faint else PLANNED
+            yield Trace(camera.to_screen(points), colour, dashed=faint)

@@ -1,15 +1,18 @@
 """The 3D view as a widget: mouse and keys in, the scene out."""
 
+from itertools import chain
+
 import numpy as np
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 from pyvistaqt import QtInteractor
+from vtkmodules.vtkCommonDataModel import vtkPlane
 from vtkmodules.vtkRenderingCore import vtkLightKit, vtkRenderer
 
 from jawplan.geometry.transforms import transform_points, unit
 from jawplan.head.orientation import VIEWS
-from jawplan_app.state.display import Step
+from jawplan_app.state.display import Clip, Step
 from jawplan_app.state.workspace import Workspace
 from jawplan_app.viewport.annotating import annotations
 from jawplan_app.viewport.camera import Camera
@@ -65,6 +68,7 @@ class View(QWidget):
         self.layers = Layers(self.scene, self.main, self._front)
         self.pointer = Pointer(workspace, self.camera, self.scene)
         self._on_teeth: bool | None = None
+        self._clipping = vtkPlane()
         self._drag: Drag | None = None
         self._pressed_at: np.ndarray | None = None
         self._last, self._travelled = np.zeros(2), False
@@ -73,6 +77,10 @@ class View(QWidget):
 
     def look_from(self, view: str) -> None:
         self.camera.eye, self._on_teeth = unit(VIEWS[view]), None
+        self.refresh()
+
+    def turn_to(self, eye: np.ndarray) -> None:
+        self.camera.eye = eye
         self.refresh()
 
     def look_at(self, point: np.ndarray) -> None:
@@ -88,7 +96,7 @@ class View(QWidget):
             np.linalg.inv(anatomy.head_frame), [anatomy.landmarks[name] for name in ("G", "Me'", "U1")]
         )
         self.camera.focus = (incisors + (0, 24, 0) if on_teeth else (brow + chin) / 2 + (0, 42, 6)) * (0, 1, 1)
-        self.camera.half_height = (0.36 if on_teeth else 0.86) * float(np.linalg.norm(brow - chin))
+        self.camera.half_height = (0.36 if on_teeth else 0.9) * float(np.linalg.norm(brow - chin))
 
     def refresh(self) -> None:
         workspace = self._workspace
@@ -109,11 +117,24 @@ class View(QWidget):
         self.camera.apply_to(self.main.GetActiveCamera(), self.height())
         self.scene.update(workspace, moving=self._pressed_at is not None and self._travelled)
         self.layers.update(workspace)
+        self._clip_actors(display.clip)
         self._gizmo.draw(handles_for(workspace.case, workspace.display), self.camera, self._highlight)
         self.overlay.notes = annotations(workspace, self.camera, self.scene, self.pointer)
         self.overlay.notes.pointer = self._tip
         self.canvas.update()
         self.overlay.update()
+
+    def _clip_actors(self, clip: Clip | None) -> None:
+        if clip is not None:
+            self._clipping.SetOrigin(*clip.level * np.eye(3)[clip.axis])
+            self._clipping.SetNormal(*-clip.way * np.eye(3)[clip.axis])
+        actors: list = [self.main.GetActors(), self.beside.GetActors(), self.layers.over.actors.values()]
+        for actor in chain(*actors):
+            mapper = actor.GetMapper()
+            if clip is None and mapper.GetNumberOfClippingPlanes():
+                mapper.RemoveAllClippingPlanes()
+            elif clip is not None and not mapper.GetNumberOfClippingPlanes():
+                mapper.AddClippingPlane(self._clipping)
 
     def start_afresh(self) -> None:
         self._drag = self._pressed_at = self._tip = None
@@ -176,7 +197,7 @@ class View(QWidget):
         amount = 1.0 if event.modifiers() & Qt.KeyboardModifier.ShiftModifier else 0.1
         if event.key() == Key.Key_Escape:
             if self._drag is None:
-                self._workspace.show(tool=None)
+                self._workspace.show(tool=None, presenting=False)
             self._release(keep=False)
         elif (direction := (shifts | turns).get(event.key())) is not None:  # type: ignore[call-overload]
             self.pointer.nudge(direction, amount, turning=event.key() in turns)

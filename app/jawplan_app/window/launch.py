@@ -21,6 +21,7 @@ PALETTE = {
     Role.Text: "#e6ebf0",
     Role.ButtonText: "#e6ebf0",
     Role.PlaceholderText: "#8492a2",
+    Role.Link: "#7fb8f0",
     Role.Highlight: "#2f81d6",
     Role.HighlightedText: "#ffffff",
 }

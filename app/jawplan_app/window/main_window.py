@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
-from PySide6.QtWidgets import QHBoxLayout, QMainWindow, QMenu, QMessageBox, QProgressBar, QStackedWidget, QWidget
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QHBoxLayout, QMainWindow, QMessageBox, QProgressBar, QStackedWidget, QWidget
 
 from jawplan.prediction import DISCLAIMER
-from jawplan_app.state.display import Step
 from jawplan_app.state.workspace import BLOCKING, Workspace
-from jawplan_app.window.dialogs.about import show_about
-from jawplan_app.window.dialogs.completion import complete_head_scan
-from jawplan_app.window.dialogs.networks import load_trained_network
 from jawplan_app.window.findings import FindingsList
+from jawplan_app.window.menus import Menus
 from jawplan_app.window.opening import Opening
 from jawplan_app.window.panels.controls import button, label
+from jawplan_app.window.recent import RecentCases
 from jawplan_app.window.recovery import abandoned_work, discard_copy
 from jawplan_app.window.saving import Saving
 from jawplan_app.window.sidebar import Sidebar
@@ -27,7 +24,6 @@ from jawplan_app.window.welcome import Welcome
 if TYPE_CHECKING:
     from jawplan_app.window.workbench import Workbench
 
-Keys = QKeySequence.StandardKey
 CANCELLABLE = (BLOCKING, "predict", "complete", "export splints")
 
 
@@ -40,10 +36,11 @@ class Window(QMainWindow):
         self._woken.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
         self.saving = Saving(self, workspace)
         self.opening = Opening(self, workspace, self.saving)
+        self.recent = RecentCases(workspace)
         self.findings = FindingsList(workspace)
         self.sidebar = Sidebar(workspace, self.findings.count)
         self._pages = QStackedWidget()
-        self._pages.addWidget(Welcome(self.opening))
+        self._pages.addWidget(Welcome(self.opening, self.recent))
         self.workbench: Workbench | None = None
         centre = QWidget()
         layout = QHBoxLayout(centre)
@@ -53,10 +50,10 @@ class Window(QMainWindow):
         layout.addWidget(self._pages, 1)
         self.setCentralWidget(centre)
         self.setAcceptDrops(True)
-        self.resize(1340, 700)
+        self.resize(1272, 660)
+        self.setMinimumWidth(1240)
 
-        self._needing_case: list[QAction] = []
-        self._add_menus()
+        self.menus = Menus(self, workspace, self.opening, self.saving, self.recent)
         self._activity, self._bar = label(), QProgressBar(textVisible=False)
         self._bar.setFixedSize(140, 8)
         self.cancel = button("Cancel", lambda: workspace.jobs.cancel(*CANCELLABLE))
@@ -93,33 +90,6 @@ class Window(QMainWindow):
                 discard_copy(work.copy)
         return False
 
-    def _add_menus(self) -> None:
-        def add(
-            menu: QMenu, text: str, act: Callable[[], object], keys: Keys | str = "", needs_case: bool = False
-        ) -> None:
-            action = menu.addAction(text)
-            action.setShortcuts(keys if isinstance(keys, Keys) else [QKeySequence(key) for key in keys.split()])
-            action.triggered.connect(lambda: act())
-            self._needing_case += [action] * needs_case
-
-        file, edit, tools, about = map(self.menuBar().addMenu, ("&File", "&Edit", "&Tools", "&Help"))
-        add(file, "&Open case…", self.opening.choose_case, Keys.Open)
-        add(file, "Open &CT file or zip…", self.opening.choose_scan)
-        add(file, "Open &DICOM folder…", self.opening.choose_folder)
-        add(file, "Open &meshes…", self.opening.choose_meshes)
-        add(file, "Open the &built-in patient", self.opening.open_demo)
-        file.addSeparator()
-        add(file, "&Save", self.saving.save, Keys.Save, True)
-        add(file, "Save &as…", self.saving.save_as, "Ctrl+Shift+S", True)
-        add(file, "&Export…", lambda: self.workspace.go_to(Step.EXPORT), "Ctrl+E", True)
-        file.addSeparator()
-        add(file, "&Quit", self.close, "Ctrl+Q")
-        add(edit, "&Undo", self.workspace.undo, Keys.Undo, True)
-        add(edit, "&Redo", self.workspace.redo, "Ctrl+Shift+Z Ctrl+Y", True)
-        add(tools, "&Complete a partial head scan…", lambda: complete_head_scan(self, self.workspace))
-        add(tools, "&Load a trained network…", lambda: load_trained_network(self, self.workspace))
-        add(about, "&About jawplan", lambda: show_about(self))
-
     def _deliver(self) -> None:
         self.workspace.jobs.deliver()
 
@@ -144,8 +114,9 @@ class Window(QMainWindow):
             self.setWindowTitle(f"{name}{' •' * workspace.is_unsaved} – jawplan")
         self.sidebar.refresh()
         self.findings.refresh()
-        for action in self._needing_case:
-            action.setEnabled(workspace.can_edit)
+        self.menus.refresh()
+        for bar in (self.menuBar(), self.statusBar()):
+            bar.setVisible(not workspace.display.presenting)
 
     def _show_progress(self) -> None:
         job = next((job for job in self.workspace.jobs.active.values() if not job.background), None)

@@ -23,11 +23,12 @@ class Sidebar(QFrame):
             step: button(f"{n}   {step.title}", partial(workspace.go_to, step), checkable=True)
             for n, step in enumerate(Step, 1)
         }
-        self._advice = {step: label(step.value, "advice") for step in Step}
-        for step in Step:
+        self._advice = label(role="advice")
+        for number, step in enumerate(Step, 1):
+            self.steps[step].setToolTip(f"Ctrl+{number}")
             self.steps[step].setProperty("role", "step")
             layout.addWidget(self.steps[step])
-            layout.addWidget(self._advice[step])
+        layout.addWidget(self._advice)
         layout.addStretch()
 
         self.plans = Choice()
@@ -49,9 +50,10 @@ class Sidebar(QFrame):
     def refresh(self) -> None:
         workspace = self._workspace
         self.setEnabled(workspace.can_edit)
+        self.setVisible(not workspace.display.presenting)
         for step in Step:
             self.steps[step].setChecked(step is workspace.display.step)
-            self._advice[step].setVisible(step is workspace.display.step)
+        self._advice.setText(workspace.display.step.value)
         if workspace.history is not None:
             self.undo.setEnabled(workspace.history.can_undo)
             self.redo.setEnabled(workspace.history.can_redo)

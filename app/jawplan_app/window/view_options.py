@@ -11,7 +11,6 @@ from jawplan_app.state.workspace import Workspace
 from jawplan_app.window.panels.controls import button, label
 
 OVERLAYS = {
-    "slices": "The scan in three planes",
     "lines": "Cephalometric lines",
     "gaps": "Gap and overlap at each cut",
     "mirror": "The head's mirror image over it",

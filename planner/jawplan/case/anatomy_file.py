@@ -51,6 +51,7 @@ def stored(anatomy: Anatomy) -> tuple[Description, dict[str, Surface], dict[str,
             for tooth in anatomy.dentition.values()
         ],
         "canals": {side: canal.provenance for side, canal in anatomy.canals.items()},
+        "placed_on_canals": {side: canal.placed for side, canal in anatomy.canals.items()},
         "closure": closure
         and {
             "degrees": closure.degrees,
@@ -83,7 +84,12 @@ def restored(description: Description, surfaces: dict[str, Surface], arrays: dic
         voxel_mm=description["voxel_mm"],
         dentition={tooth["number"]: _tooth(tooth, surfaces) for tooth in description["dentition"]},
         canals={
-            side: Canal(arrays[f"{side}_canal"][:, :3], arrays[f"{side}_canal"][:, 3], Provenance(provenance))
+            side: Canal(
+                arrays[f"{side}_canal"][:, :3],
+                arrays[f"{side}_canal"][:, 3],
+                Provenance(provenance),
+                tuple(description.get("placed_on_canals", {}).get(side, ())),
+            )
             for side, provenance in description["canals"].items()
         },
         closure=closure and _closure(closure, description["patient"]),

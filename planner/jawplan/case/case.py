@@ -15,8 +15,9 @@ from jawplan.errors import PlanError
 from jawplan.files.mesh import LPS_MILLIMETRES, MeshConvention
 from jawplan.geometry.volume import Volume
 from jawplan.head.anatomy import Anatomy
-from jawplan.head.mouth import with_mouth
+from jawplan.head.mouth import landmark_from_scan, with_mouth
 from jawplan.head.movement import Movement
+from jawplan.head.norms import NORM_SETS
 from jawplan.osteotomy.plan import Plan
 
 
@@ -51,6 +52,8 @@ class Case:
     details: Details = field(default=Details(), repr=False)
     series_key: str = ""
     """A hash that knows its DICOM series again, so that no other scan's details can be copied in."""
+    norm_set: str = "Peterson"
+    """Which of `jawplan.head.norms.NORM_SETS` stands beside the measures."""
 
     @property
     def title(self) -> str:
@@ -93,6 +96,20 @@ class Case:
         turn = anatomy.closing @ np.linalg.inv(self.anatomy.closing)
         rulers = tuple(ruler.after_closing(anatomy, turn) for ruler in self.rulers)
         return replace(self, plans=tuple(plan.on_turned_mandible(anatomy, turn) for plan in self.plans), rulers=rulers)
+
+    def with_norm_set(self, name: str) -> Case:
+        known = {each.casefold(): each for each in NORM_SETS}
+        if (chosen := known.get(name.strip().casefold())) is None:
+            raise PlanError(f'There are no norms called "{name}"; choose from {"; ".join(NORM_SETS)}.')
+        return self if chosen == self.norm_set else replace(self, norm_set=chosen)
+
+    def with_landmark_on_scan(self, name: str, point: np.ndarray) -> Case:
+        """Placed where it is seen in the scan, which may have the mouth open."""
+        return self.with_landmarks({name: landmark_from_scan(self.anatomy, name, point)})
+
+    def with_canal_through(self, point: ArrayLike) -> Case:
+        """The nearer nerve canal, corrected to pass through a point in mm. Earlier corrections stay."""
+        return self.with_anatomy(self.anatomy.with_canal_through(np.asarray(point, float)))
 
     def with_copy_of_plan(self) -> Case:
         return self.with_new_plan(self.plan)

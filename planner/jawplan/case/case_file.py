@@ -63,6 +63,7 @@ def save_case(case: Case, path: Path | str, command: str = "") -> None:
         "label": case.label,
         "details": asdict(case.details),
         "series_key": case.series_key,
+        "norm_set": case.norm_set,
         "notes": case.notes,
         "convention": asdict(case.convention),
         "bone_level": case.bone_level,
@@ -105,7 +106,11 @@ def save_case(case: Case, path: Path | str, command: str = "") -> None:
     ):
         archive.writestr(DESCRIPTION, json.dumps(description, indent=1))
         for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+            entry = zipfile.ZipInfo(f"{name}.npy")
+            # A scan's noise hardly packs, and trying would take most of the time of a save.
+            with archive.open(
+                entry if name.endswith("scan.values") else entry.filename, "w", force_zip64=True
+            ) as member:
                 np.save(member, array, allow_pickle=False)
 
 
@@ -170,6 +175,7 @@ def _case(description: Description, arrays: dict[str, np.ndarray]) -> Case:
         volume("dental_scan"),
         Details(**description["details"]),
         description["series_key"],
+        description.get("norm_set", Case.norm_set),
     )
 
 

@@ -55,6 +55,30 @@ class Volume:
         shape = lattice.values.shape
         return lattice.holding(ndimage.affine_transform(self.values, matrix, 0, shape, np.float32, 1, cval=outside))
 
+    def sliced(self, corner: np.ndarray, steps: np.ndarray, shape: tuple[int, int], outside: float) -> np.ndarray:
+        """A flat picture from `corner`, whose pixels lie `steps` (2, 3) apart to the right and down.
+
+        It is several times faster than `at`.
+        """
+        from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
+        from vtkmodules.vtkCommonDataModel import vtkImageData
+        from vtkmodules.vtkImagingCore import vtkImageReslice
+
+        image, reslice = vtkImageData(), vtkImageReslice()
+        image.SetDimensions(*self.values.shape[::-1])
+        image.GetPointData().SetScalars(numpy_to_vtk(self.values.reshape(-1)))
+        axes = np.linalg.inv(self.mm_from_index) @ affine(np.c_[steps.T, np.cross(*steps)], corner)
+        reslice.SetInputData(image)
+        reslice.SetResliceAxesDirectionCosines(*axes[:3, :3].T.ravel())
+        reslice.SetResliceAxesOrigin(*axes[:3, 3])
+        reslice.SetOutputOrigin(0, 0, 0)
+        reslice.SetOutputSpacing(1, 1, 1)
+        reslice.SetOutputExtent(0, shape[1] - 1, 0, shape[0] - 1, 0, 0)
+        reslice.SetInterpolationModeToLinear()
+        reslice.SetBackgroundLevel(outside)
+        reslice.Update()
+        return vtk_to_numpy(reslice.GetOutput().GetPointData().GetScalars()).reshape(shape)
+
     def box_around(self, points: np.ndarray, margin: float | np.ndarray) -> tuple[slice, ...]:
         indices = self.indices_of(points)
         low = np.clip(np.floor(indices.min(axis=0) - margin / self.spacing), 0, self.values.shape)

@@ -24,7 +24,7 @@ from jawplan.head.provenance import Provenance
 from jawplan.head.surface_scans import Arch, Photo
 
 FURTHEST_CORRECTION_MM = 35.0
-SNAP_TO_BONE_MM = 6.0
+SNAP_TO_BONE_MM, FURTHEST_CANAL_MM = 6.0, 12.0
 LIP_OF = {"Sts": 1, "Sto": 1, "Sti": -1}
 OFF_THE_SURFACE = ("S", "U1A", "L1A")
 
@@ -194,6 +194,31 @@ class Anatomy:
             absent=self.absent.difference(moved),
             placed=self.placed | moved_away | self.estimated.intersection(moved),
         )
+
+    def with_landmark_confirmed(self, name: str) -> Anatomy:
+        """The surgeon has looked at it, and would put it just there."""
+        if name in self.placed:
+            return self
+        return replace(
+            self, estimated=self.estimated - {name}, absent=self.absent - {name}, placed=self.placed | {name}
+        )
+
+    def with_canal_through(self, point: np.ndarray) -> Anatomy:
+        gaps = {side: np.linalg.norm(canal.path - point, axis=1).min() for side, canal in self.canals.items()}
+        if not gaps:
+            raise PlanError("This case was saved before nerve canals were traced; import its scan again.")
+        side = min(gaps, key=lambda side: gaps[side])
+        if not gaps[side] < FURTHEST_CANAL_MM:
+            raise PlanError(f"That is over {FURTHEST_CANAL_MM:g} mm from either canal; click nearer to one.")
+        canals = {**self.canals, side: self.canals[side].through(point)}
+        sure = Surface.joined(canal.surface for canal in canals.values() if canal.provenance.is_sure)
+        return replace(self, canals=canals, canal=sure)
+
+    @property
+    def doubtful_landmarks(self) -> list[str]:
+        """Those that are worth a look in the slices. Sella always is, since no surface shows it."""
+        doubted = (self.estimated - self.absent) | ({"S"} - self.placed)
+        return [name for name in NAMES if name in doubted and not (on_skin(name) and "face" in self.estimated)]
 
     def _on_its_surface(self, name: str, point: np.ndarray, snap: bool) -> np.ndarray:
         if on_skin(name):

@@ -9,11 +9,13 @@ import numpy as np
 
 from jawplan.geometry.solids import capped
 from jawplan.geometry.surface import Surface
-from jawplan.geometry.transforms import transform_points, unit
+from jawplan.geometry.transforms import smoothstep, transform_points, unit
 from jawplan.head.provenance import Provenance
 
 RADIUS_MM = 1.3
 SIDES_OF_TUBE = 12
+BEND_MM, SURE_MM = 14.0, 5.0
+"""How far along the canal one correction reaches, and how far it leaves no doubt."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,8 @@ class Canal:
     margins: np.ndarray
     """How far off each point may be, in mm; 0 where the canal was seen."""
     provenance: Provenance
+    placed: tuple[int, ...] = ()
+    """The points of `path` that the surgeon has placed."""
 
     @cached_property
     def surface(self) -> Surface:
@@ -31,6 +35,19 @@ class Canal:
     @cached_property
     def with_margin(self) -> Surface:
         return _tube(self.path, RADIUS_MM + self.margins)
+
+    def through(self, point: np.ndarray) -> Canal:
+        """Bent smoothly, as far as the next placed point each way and no further than `BEND_MM`."""
+        along = np.r_[0, np.cumsum(np.linalg.norm(np.diff(self.path, axis=0), axis=1))]
+        nearest = int(np.linalg.norm(self.path - point, axis=1).argmin())
+        others = [along[index] - along[nearest] for index in self.placed if index != nearest]
+        start, end = max([-BEND_MM, *(o for o in others if o < 0)]), min([BEND_MM, *(o for o in others if o > 0)])
+        offsets = along - along[nearest]
+        share = smoothstep(offsets, start, 0) * smoothstep(offsets, end, 0)
+        margins = self.margins * smoothstep(np.abs(offsets), SURE_MM, BEND_MM)
+        provenance = Provenance.PLACED if self.provenance.is_sure or margins.max() < 0.5 else self.provenance
+        path = self.path + np.outer(share, point - self.path[nearest])
+        return Canal(path, margins, provenance, tuple(sorted({*self.placed, nearest})))
 
     def transformed(self, matrix: np.ndarray) -> Canal:
         return replace(self, path=transform_points(matrix, self.path))

@@ -12,7 +12,7 @@ SKIN = (226, 182, 158)
 REBUILT = (190, 156, 226)
 ENAMEL = (252, 251, 246)
 ARCH, SPLINT = (255, 226, 214), (150, 200, 235)
-CANAL = (1.0, 0.25, 0.2)
+CANAL, AIRWAY = (255, 214, 40), (90, 200, 255)
 SEGMENTS = {
     "cranium": (232, 223, 200),
     "maxilla": (224, 178, 118),
@@ -47,11 +47,11 @@ def bone_colours(anatomy: Anatomy, name: str, piece: Surface) -> np.ndarray:
     return colours
 
 
-def skin_colours(anatomy: Anatomy) -> np.ndarray:
+def skin_colours(anatomy: Anatomy, tinted: bool = True) -> np.ndarray:
     """(n, 3) uint8 for the face's vertices, with rebuilt skin tinted lilac."""
     own = anatomy.face_colours
     colours = np.tile(np.array(SKIN, np.uint8), (len(anatomy.face.vertices), 1)) if own is None else own
-    return marked_as_rebuilt(colours, anatomy.rebuilt_face, 0.6)
+    return marked_as_rebuilt(colours, anatomy.rebuilt_face, 0.4 * tinted)
 
 
 def marked_as_rebuilt(colours: np.ndarray, rebuilt: np.ndarray, strength: float) -> np.ndarray:

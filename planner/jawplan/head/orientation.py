@@ -14,7 +14,9 @@ VIEWS = {
     "Right": (-1, 0, 0),
     "Left": (1, 0, 0),
     "Three-quarter": (-0.6, -0.77, 0.23),
+    "Above": (0, -0.02, 1),
     "Below": (0, -0.45, -0.9),
+    "Behind": (0, 1, 0),
 }
 """From the head towards the eye."""
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from jawplan.geometry.sections import section
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points
 from jawplan.head.movement import AXES, SHIFTS
@@ -39,14 +40,3 @@ class Midline:
         """(k, 2, 2) line segments, as millimetres forward and up."""
         vertices = transform_points(self._to_head, face.vertices[self._vertices])
         return section(vertices, self._faces, vertices[:, 0])[..., 1:] * (-1, 1)
-
-
-def section(vertices: np.ndarray, faces: np.ndarray, heights: np.ndarray) -> np.ndarray:
-    """(k, 2, 3) line segments in which a mesh meets a plane, from each vertex's height above it."""
-    above = (heights > 0).view(np.uint8)
-    faces = faces[(above[faces[:, 0]] + above[faces[:, 1]] + above[faces[:, 2]]) % 3 != 0]
-    start, end = faces.ravel(), faces[:, [1, 2, 0]].ravel()
-    crossing = above[start] != above[end]
-    a, b = start[crossing], end[crossing]
-    shares = (heights[a] / (heights[a] - heights[b]))[:, None]
-    return (vertices[a] + (vertices[b] - vertices[a]) * shares).reshape(-1, 2, 3)

@@ -198,6 +198,12 @@ class Plan:
     def with_splint_settings(self, settings: SplintSettings) -> Plan:
         return self if settings == self.splint_settings else replace(self, splint_settings=settings)
 
+    def reset(self) -> Plan:
+        """The same cuts, with all bone back where it was."""
+        if not (self.movements or self.bite_locked):
+            return self
+        return replace(self, movements={}, bite_locked=False, rami_follow=True, notes=())
+
     def partly(self, share: float) -> Plan:
         """That share of the way from before surgery to as planned."""
         movements = {name: Movement(*(share * np.array(astuple(move)))) for name, move in self.movements.items()}
@@ -310,6 +316,9 @@ class Plan:
     def planned_pieces(self) -> dict[str, Surface]:
         """Every segment where the plan puts it."""
         return {name: piece.transformed(self.matrices[name]) for name, piece in self.pieces.items()}
+
+    def title(self, segment: str) -> str:
+        return title_of(segment)
 
     def bone_of(self, segment: str) -> str:
         """Either "cranium" or "mandible"."""

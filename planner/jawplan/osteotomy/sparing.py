@@ -14,7 +14,7 @@ from jawplan.head.landmarks import describe, on_mandible
 from jawplan.osteotomy.cuts import Blade
 
 ROOT_MARGIN_MM, MOST_SLIDE_MM = 2.5, 6.0
-BETWEEN_ROOTS_MM = 1.0
+BETWEEN_ROOTS_MM, NEAR_BLADE_MM = 1.0, 8.0
 FURTHEST_BONE_MM = 8.0
 NO_POINTS = np.empty((0, 3))
 
@@ -59,3 +59,11 @@ def check_bone_at(anatomy: Anatomy, landmarks: Iterable[str], cut: str, remedy: 
         bone = anatomy.mandible if on_mandible(name) else anatomy.cranium
         if name in anatomy.estimated and queries_of(bone).distance(anatomy.landmarks[name][None])[0] > FURTHEST_BONE_MM:
             raise PlanError(f"{cut} needs bone at the {describe(name)}, and the data has none there; {remedy}.")
+
+
+def parts_near(anatomy: Anatomy, blade: Blade) -> set[str]:
+    """Which of "roots" and "nerves" come within `NEAR_BLADE_MM` of it."""
+    reach = np.array([*blade.size, 0]) + NEAR_BLADE_MM
+    parts = {"roots": anatomy.whole_teeth, "nerves": anatomy.nerves}
+    offsets = {name: (part.vertices[::4] - blade.origin) @ blade.axes for name, part in parts.items()}
+    return {name for name in parts if np.all(np.abs(offsets[name]) < reach, axis=1).any()}

@@ -13,7 +13,7 @@ from jawplan.dental.contact_map import ContactMap, contact_map
 from jawplan.dental.splints import Splint
 from jawplan.dental.stages import has_dental_scans, on_both_jaws, position_at, stages_of
 from jawplan.errors import FileError, PlanError
-from jawplan.measuring.cephalometry import NORM_SET
+from jawplan.measuring.airway import NO_FORECAST, airway_of
 from jawplan.measuring.rulers import ruler_rows
 from jawplan.osteotomy.joints import joints_of
 from jawplan.osteotomy.plan import Plan
@@ -88,7 +88,10 @@ def write_report(
         parts.append(text("Lilac-tinted skin was not measured: it is estimated."))
     progress(0.8, "Drawing the report")
     parts += [PageBreak(), *_section("Cephalometry", tables.measurement_table(case, [("Planned", plan, face)]))]
-    parts.append(text(f"Norms: {NORM_SET} {tables.KEY_TO_ESTIMATES if plan.anatomy.estimated else ''}"))
+    parts += [text(tables.about_norms(case)), *map(text, tables.anatomy_in_words(plan.anatomy))]
+    parts += _section("Asymmetry", tables.asymmetry_table(plan.anatomy, face), (3, 1, 1))
+    if airway := airway_of(case):
+        parts += [text("Airway", "heading"), text(f"{airway.in_words()} {NO_FORECAST}")]
     parts += _section("Measurements", tables.TextTable(("", "Before", "Planned"), ruler_rows(case.rulers, plan, face)))
     parts += [_bite(plan, bite)] if bite else []
     write_pages(path, title, [*parts, *_audit(case, predictor, engine)], stamp(plan))

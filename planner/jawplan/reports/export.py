@@ -21,8 +21,11 @@ from jawplan.files.atomic import replacing
 from jawplan.files.mesh import MeshConvention, write_mesh
 from jawplan.geometry.transforms import transform_points, unit
 from jawplan.head.colours import deviation_colours, fitting_scale, skin_colours
+from jawplan.head.norms import NORM_SETS
 from jawplan.head.portrait import portrait
 from jawplan.head.provenance import Provenance
+from jawplan.measuring.airway import airway_of
+from jawplan.measuring.asymmetry import asymmetry_by_region
 from jawplan.measuring.cephalometry import MEASURES, measure, provenance_of_measures
 from jawplan.measuring.changes import landmarks_after
 from jawplan.measuring.sites import whole_movements
@@ -132,6 +135,7 @@ def summary(case: Case, face: PredictedFace, warnings: Sequence[str] = ()) -> di
     head_frame[:3, :3] = unit(head_frame[:3, :3].T).T
     after, files = landmarks_after(plan, face), _segment_files(plan.segments)
     findings, provenance = check(case), provenance_of_measures(anatomy)
+    norms, airway = NORM_SETS[case.norm_set], airway_of(case)
     measured = [measure(marks, anatomy.head_frame) for marks in (anatomy.landmarks, after)]
     return {
         **_origin(plan),
@@ -159,10 +163,19 @@ def summary(case: Case, face: PredictedFace, warnings: Sequence[str] = ()) -> di
                 "before": None if provenance[name] is Provenance.ABSENT else measured[0][name],
                 "after": None if provenance[name] is Provenance.ABSENT else measured[1][name],
                 "unit": kind.unit.strip(),
+                "norm": norms.norms.get(name),
                 "estimated": not provenance[name].is_sure,
                 "provenance": provenance[name],
             }
             for name, kind in MEASURES.items()
+        },
+        "norms": {"set": case.norm_set, "source": norms.source},
+        "asymmetry": {"before": asymmetry_by_region(anatomy, face.before), "after": asymmetry_by_region(anatomy, face)},
+        "airway": airway
+        and {
+            "volume_mm3": airway.volume,
+            "narrowest_mm2": airway.narrowest[0],
+            "narrowest_below_palate_mm": airway.narrowest[1],
         },
         "estimated": sorted(anatomy.estimated & {"cranium", "mandible", "face"}),
         "teeth": {number: tooth.provenance for number, tooth in sorted(anatomy.dentition.items())},

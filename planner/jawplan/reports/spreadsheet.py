@@ -32,6 +32,7 @@ def write_tables(case: Case, face: PredictedFace, path: Path | str) -> None:
         "Gaps": tables.gap_table(plan, joints_of(plan)),
         "Distance from each cut": tables.clearance_table(plan.anatomy, joints_of(plan)),
         "Cephalometry": tables.measurement_table(case, [("Planned", plan, face)]),
+        "Asymmetry": tables.asymmetry_table(plan.anatomy, face),
         "Measurements": tables.TextTable(("Ruler", "Before", "Planned"), ruler_rows(case.rulers, plan, face)),
     }
     if case.audit is not None:

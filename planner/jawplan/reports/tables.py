@@ -9,7 +9,9 @@ from jawplan.case.case import Case
 from jawplan.geometry.surface import Surface
 from jawplan.head.anatomy import Anatomy
 from jawplan.head.movement import SHIFTS, amount_in_words
+from jawplan.head.norms import NORM_SETS
 from jawplan.head.provenance import Provenance
+from jawplan.measuring.asymmetry import asymmetry_by_region
 from jawplan.measuring.cephalometry import MEASURES, measure, provenance_of_measures
 from jawplan.measuring.changes import landmark_movements, landmarks_after
 from jawplan.measuring.regions import regional_errors
@@ -67,9 +69,31 @@ def measurement_table(
             return "no teeth"
         return ROUGHLY * (not provenance[name].is_sure) + MEASURES[name].in_words(values[name]) if values else "…"
 
-    for name, kind in MEASURES.items():
-        rows.append([name, *(cell(name, values) for values in columns), *[kind.norm] * norms])
+    for name in MEASURES:
+        norm = NORM_SETS[case.norm_set].norms.get(name, "")
+        rows.append([name, *(cell(name, values) for values in columns), *[norm] * norms])
     return TextTable(("Measure", "Before", *(title for title, *_ in planned), *["Norm"] * norms), rows)
+
+
+def about_norms(case: Case) -> str:
+    return f"Norms: {NORM_SETS[case.norm_set].source} {KEY_TO_ESTIMATES if case.anatomy.estimated else ''}".strip()
+
+
+def bite_in_words(plan: Plan) -> str:
+    anatomy = plan.anatomy
+    values = measure({**anatomy.landmarks, **plan.planned_landmarks()}, anatomy.head_frame)
+    provenance = provenance_of_measures(anatomy)
+    if provenance["Overjet"] is Provenance.ABSENT:
+        return "With the incisors missing there is no overjet, overbite or midline."
+    names = "Overjet", "Overbite", "Upper midline", "Lower midline"
+    readings = [f"{n} {ROUGHLY * (not provenance[n].is_sure)}{MEASURES[n].in_words(values[n])}" for n in names]
+    return f"{readings[0]}, {readings[1].lower()}\n{readings[2]}, {readings[3].lower()}"
+
+
+def asymmetry_table(anatomy: Anatomy, face: Surface) -> TextTable:
+    before, after = (asymmetry_by_region(anatomy, each) for each in (anatomy.face, face))
+    rows = [[region, f"{before[region]:.1f}", f"{after[region]:.1f}"] for region in before]
+    return TextTable(("Mean distance to the mirror image (mm)", "Before", "Planned"), rows)
 
 
 def gap_table(plan: Plan, joints: Sequence[OsteotomyInterface]) -> TextTable:

@@ -25,7 +25,7 @@ class AuditPanel(Panel):
             "DICOM folder…", lambda: self._audit(QFileDialog.getExistingDirectory(self, "The scan after surgery"))
         )
         self.add("The scan after surgery", label(ABOUT, "hint"), row(self.load, folder))
-        self._title, self.bones, self.regions = label(role="heading"), Table(86), Table(76)
+        self._title, self.bones, self.regions = label(role="heading"), Table(), Table()
         self.views = [button("Show the bone", lambda: self._show(0)), button("Show the face", lambda: self._show(1))]
         self._results = [
             self._title,

@@ -17,6 +17,7 @@ from jawplan.dental.registering import with_arch
 from jawplan.head.teeth import BONES
 from jawplan.osteotomy.plan import Plan
 from jawplan.progress import Progress
+from jawplan.reports.tables import bite_in_words
 from jawplan_app.state import result_views
 from jawplan_app.state.workspace import Workspace
 from jawplan_app.window.dialogs.aligning import align_by_points
@@ -90,12 +91,12 @@ class BitePanel(Panel):
         self.from_scan = button("From a scan…", self._from_scan)
         self.settle = button("Settle", lambda: self._set(bite.settle_bite))
         self.settle.setToolTip("Bring the teeth together from where they are now")
-        self.chart, self.state = ContactChart(), label()
+        self.chart, self.state, self.readings = ContactChart(), label(), label()
         self.chart.picked.connect(self.refresh)
         self.use_pairs, self._clear = button("", self._from_pairs), button("Clear", self._clear_pairs)
         self.lock = QCheckBox("Lock the bite, and move both jaws as one")
         self.lock.clicked.connect(lambda on: workspace.edit_plan(lambda plan: plan.with_bite_locked(on)))
-        self.add("Final bite", row(self.propose, self.from_scan, self.settle), self.chart, self.state)
+        self.add("Final bite", row(self.propose, self.from_scan, self.settle), self.chart, self.state, self.readings)
         self.add(row(self.use_pairs, self._clear), self.lock)
         self.degrees = NumberField(15)
         self.degrees.refused.connect(workspace.notice.emit)
@@ -120,6 +121,7 @@ class BitePanel(Panel):
         self.chart.contacts = contacts or workspace.cache.last("contacts")
         self.chart.update()
         self.state.setText(contacts.in_words() if contacts else workspace.cache.problem("contacts") or "…")
+        self.readings.setText(bite_in_words(plan) if workspace.derived.is_sawn else "")
         upper, lower = map(len, self.chart.points.values())
         self.use_pairs.setText(
             f"Bring {upper} pairs together" if upper == lower >= 3 else "Or click 3 pairs of points above"

@@ -1,10 +1,11 @@
 """The pieces that panels are made of."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import cast
 
 from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QValidator, QWheelEvent
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QResizeEvent, QValidator, QWheelEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QComboBox,
@@ -24,6 +25,8 @@ from jawplan.errors import JawplanError
 from jawplan.files.numbers import parse_number
 from jawplan.head.movement import LARGEST_SHIFT_MM, LARGEST_TURN_DEGREES, SHIFTS, Movement, amount_in_words
 from jawplan_app.state.workspace import Workspace
+
+CELL_PADDING, ROW_HEIGHT = 12, 21
 
 
 def label(text: str = "", role: str = "") -> QLabel:
@@ -109,7 +112,7 @@ class NumberField(QDoubleSpinBox):
     def show_value(self, value: float) -> None:
         if round(value, self.decimals()) != self.value():
             self.blockSignals(True)
-            self.setValue(value)
+            self.setValue(round(value, self.decimals()) + 0.0)
             self.blockSignals(False)
 
     def _typed(self, text: str) -> float:
@@ -131,6 +134,9 @@ class NumberField(QDoubleSpinBox):
         except JawplanError as error:
             self.refused.emit(str(error))
         return text
+
+    def textFromValue(self, value: float) -> str:
+        return super().textFromValue(round(value, self.decimals()) + 0.0)
 
     def valueFromText(self, text: str) -> float:
         try:
@@ -186,20 +192,22 @@ class MovementFields(QWidget):
 class Table(QTableWidget):
     """Read-only. Copying gives all of it, with its headings, ready for a spreadsheet."""
 
-    def __init__(self, first_width: int) -> None:
+    def __init__(self) -> None:
         super().__init__(0, 1)
         self.headings: Sequence[str] = ()
         self.rows: Sequence[Sequence[str]] = []
         self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
         self.setShowGrid(False)
-        self.setWordWrap(False)
+        self.setTextElideMode(Qt.TextElideMode.ElideNone)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setAlternatingRowColors(True)
         self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(21)
-        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Fixed)
+        self.verticalHeader().setDefaultSectionSize(ROW_HEIGHT)
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.horizontalHeader().setMinimumSectionSize(20)
         self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
-        self.setColumnWidth(0, first_width)
+        self.ensurePolished()
+        self._width_of = cache(lambda text: self.fontMetrics().horizontalAdvance(text) + CELL_PADDING)
         self.setMinimumHeight(130)
 
     def show_table(self, words: tuple[Sequence[str], Sequence[Sequence[str]]]) -> None:
@@ -214,6 +222,30 @@ class Table(QTableWidget):
                 for column, text in enumerate(cells):
                     self.setItem(line, column, QTableWidgetItem(text))
         self.rows = rows
+        self._fit()
+
+    def _fit(self) -> None:
+        """Each column as wide as its words. If that is too much, the widest columns wrap."""
+        needs = [max(map(self._width_of, column)) for column in zip(self.headings, *self.rows, strict=False)]
+        room, widths = self.viewport().width(), list(needs)
+        while sum(widths) > room > 0:
+            widths[widths.index(max(widths))] -= 2
+        for column, width in enumerate(widths):
+            self.setColumnWidth(column, width + (room - sum(widths)) // len(widths))
+        for line, cells in enumerate(self.rows):
+            heights = (self._height_of(text, self.columnWidth(column)) for column, text in enumerate(cells))
+            self.setRowHeight(line, max(heights))
+
+    def _height_of(self, text: str, width: int) -> int:
+        if self._width_of(text) <= width:
+            return ROW_HEIGHT
+        return (
+            8 + self.fontMetrics().boundingRect(0, 0, width - CELL_PADDING, 0, Qt.TextFlag.TextWordWrap, text).height()
+        )
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit()
 
     def copy(self) -> None:
         from jawplan.reports.tables import as_cell

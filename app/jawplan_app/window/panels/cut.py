@@ -36,10 +36,11 @@ class CutPanel(Panel):
 
         self.blades = QListWidget()
         self.blades.currentRowChanged.connect(self._choose)
+        self.blades.itemClicked.connect(lambda _: self._look())
         self._keys: list[tuple[str, str]] = []
         self._reset, self._remove = button("Put back", self._put_back), button("Remove", self._remove_cut)
         self.add("Adjust", label("Choose a cut, then drag its arrow or rings. Your movements are kept.", "hint"))
-        self.clearances = Table(170)
+        self.clearances = Table()
         self.add(self.blades, row(self._reset, self._remove), self.clearances)
 
         self.source, self.direction = Choice(), QComboBox()
@@ -86,6 +87,10 @@ class CutPanel(Panel):
 
     def _choose(self, index: int) -> None:
         self.workspace.show(blade=self._keys[index] if index >= 0 and self._keys[index][1] != "loaded" else None)
+
+    def _look(self) -> None:
+        if blade := self.workspace.display.blade:
+            self.workspace.look_at_blade(*blade)
 
     def _toggle(self, operation: str, *_: Qt.CheckState) -> None:
         if self.operations[operation].isChecked():

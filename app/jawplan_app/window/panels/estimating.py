@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,6 +17,7 @@ from jawplan_app.state.display import ResultView
 from jawplan_app.state.workspace import BLOCKING, Workspace
 from jawplan_app.window.dialogs.aligning import align_by_points
 from jawplan_app.window.dialogs.meshes import MESH_FILES
+from jawplan_app.window.dialogs.photographs import choose_photographs
 from jawplan_app.window.panels.controls import Panel, button, label, row
 
 if TYPE_CHECKING:
@@ -26,7 +28,11 @@ class EstimatePanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.column.setContentsMargins(0, 0, 0, 0)
-        self.photo, self._residual = button("Textured face scan…", self._load_photo), label(role="hint")
+        self.photo, self._residual = button("3D face scan…", self._load_photo), label(role="hint")
+        self.photographs = button("Photographs…", lambda: choose_photographs(self, workspace))
+        self.remove = button(
+            "Remove", lambda: workspace.edit(lambda case: case.with_anatomy(replace(case.anatomy, photo=None)))
+        )
         self.by_points = button("By points…", self._align_photo)
         self.show_fit = button("Show the fit", self._show_fit)
         self.face = button("Face from skull", lambda: self._estimate("face"))
@@ -40,7 +46,8 @@ class EstimatePanel(Panel):
         self.adopt = button("Plan on it", self._adopt, primary=True)
         self._showing = row(self.adopt, self.save, self.hide_it)
         self.add(
-            "Photograph",
+            "The patient's own look",
+            row(self.photographs, self.remove),
             row(self.photo, self.by_points, self.show_fit),
             self._residual,
             "Estimate",
@@ -52,9 +59,10 @@ class EstimatePanel(Panel):
     def refresh(self) -> None:
         anatomy = self.workspace.case.anatomy
         self._residual.setVisible(anatomy.photo is not None)
-        self.show_fit.setEnabled(anatomy.photo is not None)
+        self.remove.setEnabled(anatomy.photo is not None)
+        self.show_fit.setEnabled(anatomy.photo is not None and anatomy.photo.deviation is not None)
         if anatomy.photo is not None:
-            self._residual.setText(f"It lies on the skin within {anatomy.photo.residual:.1f} mm (median).")
+            self._residual.setText(f"It lies on the skin within {anatomy.photo.residual:.1f} mm.")
         self.face.setEnabled(not anatomy.estimated >= {"cranium", "mandible"})
         for widget in (self.bone, self.earlier):
             widget.setEnabled("face" not in anatomy.estimated)

@@ -7,10 +7,11 @@ from jawplan.prediction import EngineName
 from jawplan.reports.tables import measurement_table
 from jawplan_app.state.display import Skin
 from jawplan_app.state.workspace import Workspace
-from jawplan_app.window.panels.controls import Choice, Panel, Table, label
+from jawplan_app.window.panels.controls import Choice, Panel, Table, button, label
 from jawplan_app.window.panels.profile import ProfileChart
 from jawplan_app.window.panels.wishes import WishPanel
 
+COMPARING = 1
 ENGINE_CHOICES: dict[EngineName | None, str] = {
     None: "Automatic",
     "network": "Network (P2P-Conv)",
@@ -26,15 +27,16 @@ class FacePanel(Panel):
         self.engine.addItems(list(ENGINE_CHOICES.values()))
         self.engine.activated.connect(lambda index: workspace.use_engine(list(ENGINE_CHOICES)[index]))
         self.change, self.check, self._warnings = label(), label(role="hint"), label(role="warning")
-        self.other, self.comparison = Choice(), Table(116)
+        self.other, self.comparison = Choice(), Table()
         self.other.setPlaceholderText("Copy this plan, on the left, to get another")
         self.other.activated.connect(lambda _: workspace.show(compared=self.other.currentText(), skin=Skin.COMPARE))
         self.wishes, engine, compare = WishPanel(workspace), Panel(workspace), Panel(workspace)
-        engine.add(self.engine, self.check, self._warnings)
+        self.difference = button("Show where the engines differ", lambda: workspace.show(skin=Skin.ENGINES))
+        engine.add("Engine", self.engine, self.check, self._warnings, self.difference)
         engine.column.addStretch()
         compare.add(self.other, self.comparison)
         self.tabs = QTabWidget()
-        for page, title in ((engine, "Engine"), (self.wishes, "Plan from the face"), (compare, "Compare plans")):
+        for page, title in ((self.wishes, "Plan from the face"), (compare, "Compare plans"), (engine, "Advanced")):
             page.column.setContentsMargins(6, 6, 6, 4)
             self.tabs.addTab(page, title)
         self.tabs.tabBarClicked.connect(self._open_tab)
@@ -42,7 +44,7 @@ class FacePanel(Panel):
         self.add("Midline profile", self.chart, self.change, self.tabs)
 
     def _open_tab(self, index: int) -> None:
-        if index == 2 and len(self.workspace.case.plans) > 1:
+        if index == COMPARING and len(self.workspace.case.plans) > 1:
             self.workspace.show(skin=Skin.COMPARE)
 
     def refresh(self) -> None:
@@ -59,7 +61,7 @@ class FacePanel(Panel):
         if not workspace.jobs.dragging:
             self.check.setText(self._agreement())
         self.wishes.refresh()
-        if self.tabs.currentIndex() == 2:
+        if self.tabs.currentIndex() == COMPARING:
             plan, other = workspace.plan, workspace.compared_plan
             self.other.offer(
                 [each.name for each in workspace.case.plans if each is not plan], other.name if other else ""

@@ -6,11 +6,10 @@ import numpy as np
 from PySide6.QtWidgets import QCheckBox, QComboBox, QTabWidget
 
 from jawplan.head.movement import SHIFTS, TURNS
-from jawplan.measuring.cephalometry import NORM_SET
 from jawplan.measuring.rulers import ruler_rows
 from jawplan.measuring.sites import whole_movements
 from jawplan.osteotomy.cuts import title_of
-from jawplan.reports.tables import TextTable, gap_table, landmark_table, measurement_table
+from jawplan.reports.tables import TextTable, about_norms, gap_table, landmark_table, measurement_table
 from jawplan_app.state.display import Tool
 from jawplan_app.state.workspace import Workspace
 from jawplan_app.window.panels.controls import Choice, MovementFields, Panel, Table, button, label, row
@@ -36,9 +35,8 @@ class MovePanel(Panel):
         self.follow.clicked.connect(lambda on: workspace.edit_plan(lambda plan: plan.with_rami_following(on)))
         self._rides = label(role="hint")
         self.add("Segment", row(self.segment, self.pivot, self._reset), self.movement, self.follow)
-        self.landmarks, self.measurements, self.gaps, self.tabs = Table(50), Table(116), Table(180), QTabWidget()
-        self.measurements.setToolTip(f"Norms: {NORM_SET}")
-        for table, title in ((self.landmarks, "Landmarks"), (self.measurements, "Cephalometry"), (self.gaps, "Gaps")):
+        self.landmarks, self.measurements, self.gaps, self.tabs = Table(), Table(), Table(), QTabWidget()
+        for table, title in ((self.landmarks, "Landmarks"), (self.measurements, "Measures"), (self.gaps, "Gaps")):
             self.tabs.addTab(table, title)
         self.tabs.setCornerWidget(button("Copy", lambda: self._table.copy()))
         self.tabs.currentChanged.connect(lambda _: self.refresh())
@@ -80,6 +78,7 @@ class MovePanel(Panel):
             return landmark_table(case.plan, face)
         if self._table is self.gaps:
             return gap_table(case.plan, self.workspace.derived.interfaces() or ())
+        self.measurements.setToolTip(about_norms(case))
         headings, rows = measurement_table(case, [("Planned", case.plan, face)])
         return TextTable(headings, [*([*cells, ""] for cells in ruler_rows(case.rulers, case.plan, face)), *rows])
 

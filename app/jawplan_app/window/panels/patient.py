@@ -4,14 +4,15 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QImage, QPixmap
+from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QCheckBox, QLabel, QSlider
 
 from jawplan.geometry.transforms import transform_points
-from jawplan.measuring.slices import PLANES, grey_of, slice_values
+from jawplan.imaging.slices import PLANES, Window, slice_values
 from jawplan.preparation.grey_values import BONE_LEVEL
 from jawplan.reports.tables import anatomy_in_words
 from jawplan_app.state.workspace import Workspace
+from jawplan_app.window.flat.picture import image_of
 from jawplan_app.window.opening import Opening
 from jawplan_app.window.panels.controls import Panel, button, label, row
 from jawplan_app.window.panels.details import DetailsPanel
@@ -101,13 +102,11 @@ class PatientPanel(Panel):
         frame = case.anatomy.head_frame
         _, y, z = transform_points(np.linalg.inv(frame), case.anatomy.landmarks["U6_L"])
         views = ((PLANES["Sagittal"], np.array([0, y + 15, z + 12])), (PLANES["Coronal"], np.array([0, y, z + 12])))
-        values = np.hstack([slice_values(case.scan, frame, *view, PREVIEW_MM, PREVIEW_PIXELS) for view in views])
-        grey = grey_of(values)[..., None]
+        shape, step = (PREVIEW_PIXELS, PREVIEW_PIXELS), PREVIEW_MM / PREVIEW_PIXELS
+        values = np.hstack([slice_values(case, *view, step, shape) for view in views])
+        grey = Window().grey(values)[..., None]
         pixels = np.where(values[..., None] > self.level.value(), 0.4 * grey + (150, 90, 20), grey).astype(np.uint8)
-        image = QImage(
-            pixels.tobytes(), pixels.shape[1], pixels.shape[0], 3 * pixels.shape[1], QImage.Format.Format_RGB888
-        )
-        self.preview.setPixmap(QPixmap.fromImage(image.copy()))
+        self.preview.setPixmap(QPixmap.fromImage(image_of(pixels)))
 
     def _apply_level(self) -> None:
         from jawplan.importing.corrections import with_bone_level

@@ -1,0 +1,1 @@
+"""Flat pictures of the scan: slices, the panoramic view, cephalograms and the airway's chart."""

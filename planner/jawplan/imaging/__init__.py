@@ -1,0 +1,1 @@
+"""Pictures from the scan: slices, the panoramic view and cephalograms."""
