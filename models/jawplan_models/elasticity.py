@@ -28,12 +28,14 @@ class Springs:
 
     `points` is (n, 3). `stiffness` (n, 3, 3) includes the area: a multiple of the identity bonds, and one of the
     normal's outer product with itself lets the tissue slide. `segment` is (n,), with -1 for a spring held still.
+    With `offsets` (n, 3), the first segment's shift along x pulls each spring by its own offset instead.
     """
 
     points: np.ndarray
     stiffness: np.ndarray
     segment: np.ndarray
     segment_count: int
+    offsets: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         count = len(self.points)
@@ -46,7 +48,8 @@ class Springs:
             raise ValueError(f"Springs name segments {np.unique(self.segment)}, but there are {self.segment_count}.")
 
     def select(self, kept: np.ndarray) -> "Springs":
-        return Springs(self.points[kept], self.stiffness[kept], self.segment[kept], self.segment_count)
+        offsets = None if self.offsets is None else self.offsets[kept]
+        return Springs(self.points[kept], self.stiffness[kept], self.segment[kept], self.segment_count, offsets)
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,6 +170,8 @@ def _loads(springs: Springs, interpolation: sparse.csr_array, centre: np.ndarray
         own = np.flatnonzero(springs.segment == segment)
         forces = springs.stiffness[own, :, :, None] * homogeneous[own, None, None, :]
         loads[:, :, segment] = (interpolation[own].T @ forces.reshape(-1, 36)).reshape(-1, 3, 12)
+    if springs.offsets is not None:
+        loads[:, :, 0, 3] = interpolation.T @ np.einsum("nab,nb->na", springs.stiffness, springs.offsets)
     return loads.reshape(-1, springs.segment_count * 12)
 
 

@@ -4,6 +4,7 @@ from .case.case_file import load as load
 from .case.demo import demo_case as demo_case
 from .checks.check import check as check
 from .checks.check import with_accepted as with_accepted
+from .checks.gate import make_guides as make_guides
 from .checks.gate import make_splint as make_splint
 from .completion.method import complete as complete
 from .dental.registering import with_arch as with_arch
@@ -12,6 +13,7 @@ from .estimation.estimate import estimate as estimate
 from .geometry.templates import fit_template as fit_template
 from .head.movement import Movement as Movement
 from .importing.details import with_details as with_details
+from .importing.implants import with_implant as with_implant
 from .importing.patient import import_meshes as import_meshes
 from .importing.patient import import_scan as import_scan
 from .importing.patient import read_scan as read_scan

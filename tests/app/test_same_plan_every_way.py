@@ -16,7 +16,7 @@ from jawplan.osteotomy.cuts import title_of
 from jawplan_app.command_line import main
 from jawplan_app.state.display import Step
 from jawplan_app.viewport.handles import handles_for
-from jawplan_app.window.panels.cut import LE_FORT
+from jawplan_app.window.panels.operations import LE_FORT
 
 
 class Session:
@@ -43,7 +43,7 @@ class Session:
 
     def choose_pieces(self, case):
         operation = self.pick(LE_FORT)
-        self.surgeon.choose(self.panel(Step.CUT).pieces, LE_FORT[operation])
+        self.surgeon.choose(self.panel(Step.CUT).named.pieces, LE_FORT[operation])
         return case.with_plan(case.plan.with_operation(operation))
 
     def nudge_blade(self, case):

@@ -43,7 +43,7 @@ def test_parts_are_hidden_isolated_faded_and_cut_open(on_demo, demo):
 
     surgeon.click(rows["cranium"][2])
     solid = brightness()
-    rows["cranium"][1].setValue(30)
+    rows["cranium"][1].setValue(15)
     faded = brightness()
     surgeon.click(rows["cranium"][0], (8, 8))
     assert solid > faded + 100 > brightness() + 140

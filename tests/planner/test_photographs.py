@@ -39,19 +39,18 @@ def photograph(sitter, kind, rng, path, colours):
     return {name: SIDE / 2 + focal * at[:2] / at[2] + rng.normal(0, 0.6 * SIDE / 260, 2) for name, at in seen.items()}
 
 
-@pytest.mark.parametrize("kinds", [["front"], ["front"], ["right profile"], ["left profile"]], ids=list("abcd"))
-def test_eyes_nose_and_mouth_come_back_within_2_mm(sitter, kinds, tmp_path, request):
+@pytest.mark.parametrize("seed", range(3))
+def test_eyes_nose_and_mouth_come_back_within_2_mm(sitter, seed, tmp_path):
     """The face is painted with its own coordinates, so each colour that comes back says where it was taken from."""
     case, scene, _ = sitter
-    rng, middle = np.random.default_rng(ord(request.node.callspec.id)), case.anatomy.landmarks["Sn"]
+    rng, middle = np.random.default_rng(seed), case.anatomy.landmarks["Sn"]
     coded = (128 + 1.8 * (scene.surface.vertices - middle)).clip(0, 255)
     clicks = {
-        tmp_path / f"{kind}.png": photograph(sitter, kind, rng, tmp_path / f"{kind}.png", coded) for kind in kinds
+        tmp_path / f"{kind}.png": photograph(sitter, kind, rng, tmp_path / f"{kind}.png", coded) for kind in CLICKS
     }
     photo = jawplan.with_photographs(case, clicks).anatomy.photo
     misses = np.linalg.norm((photo.colours - 128.0) / 1.8 + middle - photo.surface.vertices, axis=1)
-    side = {"front": "", "right profile": "_R", "left profile": "_L"}[kinds[0]]
-    for name in FEATURES if not side else ("Ex" + side, "Al" + side, "Ch" + side):
+    for name in FEATURES:
         assert (
             np.median(misses[np.linalg.norm(photo.surface.vertices - case.anatomy.landmarks[name], axis=1) < 3]) < 2
         ), name

@@ -41,6 +41,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--lock", action="store_true", help="lock the bite, so that --autorotate DEGREES turns both jaws"
     )
+    parser.add_argument(
+        "--implant", action="append", default=[], metavar="MESH", help="or SITE=MESH, SITE=MM or SITE=mirror"
+    )
     words.add_splint_settings(parser)
     parser.add_argument("--accept", action="append", default=[], metavar="FINDING", help="a stop, by its name")
     for option, meaning in DETAILS.items():
@@ -55,7 +58,16 @@ def run(options: Namespace) -> None:
 
     ways = {"propose": bite.proposed_bite, "settle": bite.settle_bite}
     scans = [Path(way) for way in options.bite if way not in ways]
-    outputs.check_new_case(options, options.case, options.photo, options.details_from, *scans, *options.arch)
+    implants = [_implant(text) for text in options.implant]
+    outputs.check_new_case(
+        options,
+        *(mesh for mesh, _, _ in implants),
+        options.case,
+        options.photo,
+        options.details_from,
+        *scans,
+        *options.arch,
+    )
     typed = {name.removeprefix("patient_"): text for name in DETAILS if (text := getattr(options, name)) is not None}
     case = jawplan.with_details(words.chosen_case(options), options.details_from, **typed)
     for path in options.arch:
@@ -78,6 +90,20 @@ def run(options: Namespace) -> None:
     plan = plan.with_rami_following() if options.swing else plan
     plan = words.with_splint_settings(plan, options)
     case = case.with_new_plan(plan).with_plan_named(options.name) if options.name else case.with_plan(plan)
+    for implant in implants:
+        case = jawplan.with_implant(case, *implant)
     for name in options.accept:
         case = jawplan.with_accepted(case, name)
     outputs.save_and_tell(case, options)
+
+
+def _implant(text: str) -> tuple[Path | None, str | None, float | None]:
+    """Its mesh, its site and its thickness."""
+    from jawplan.files.mesh import is_mesh
+
+    site, _, what = text.partition("=")
+    if not what or Path(text).exists():
+        return Path(text), None, None
+    if is_mesh(Path(what)):
+        return Path(what), site.lower(), None
+    return None, site.lower(), None if what.lower() == "mirror" else parse_number(what)

@@ -34,6 +34,10 @@ def add_surgery(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--swing", action=BooleanOptionalAction, help="whether the rami swing to fit the mandible, as new ones do"
     )
+    parser.add_argument("--widen", type=parse_number, metavar="MM", help="a maxilla in halves, or a SARPE's opening")
+    parser.add_argument("--wedge", type=parse_number, metavar="MM", help="the height of a chin_wedge")
+    parser.add_argument("--trim", action=BooleanOptionalAction, help="whether overlapping bone is removed")
+    parser.add_argument("--graft", action="append", default=[], metavar="SEGMENT", help="fill the gap at its cut")
 
 
 def add_engine(parser: ArgumentParser) -> None:
@@ -50,6 +54,8 @@ def chosen_case(options: Namespace) -> Case:
 
 def with_surgery(plan: Plan, options: Namespace) -> Plan:
     """The cuts, then the moves."""
+    from jawplan.osteotomy.widening import with_widening
+
     if options.cut:
         earlier, plan = plan, plan.cut(*",".join(options.cut).lower().replace(",", " ").split())
         if plan.was_unlocked_from(earlier):
@@ -57,7 +63,11 @@ def with_surgery(plan: Plan, options: Namespace) -> Plan:
         plan = replace(plan, notes=())
     if options.swing is not None:
         plan = plan.with_rami_following(options.swing)
-    return with_moves(plan, options.move)
+    plan = with_moves(plan if options.wedge is None else plan.with_wedge(options.wedge), options.move)
+    plan = plan if options.widen is None else with_widening(plan, options.widen)
+    for segment in options.graft:
+        plan = plan.with_graft(segment if segment in plan.parents else segment.lower())
+    return plan if options.trim is None else plan.with_overlap_trimmed(options.trim)
 
 
 def with_moves(plan: Plan, typed: list[str]) -> Plan:

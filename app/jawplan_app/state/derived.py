@@ -113,7 +113,9 @@ class Derived:
         if face is None or predictor is None:
             return None
         plan = face.plan
-        spread = self.cache.get("spread", (predictor, plan.cuts), lambda p: predictor.tissue_spread(plan, p))
+        spread = self.cache.get(
+            "spread", (predictor, plan.cuts, plan.implants), lambda p: predictor.tissue_spread(plan, p)
+        )
         return spread.around(face, plan) if spread else None
 
     def face_of(self, plan: Plan | None) -> PredictedFace | None:
@@ -124,11 +126,35 @@ class Derived:
         key = plan, predictor, engine
         return self.cache.get("compared", key, lambda progress: predictor.prepare(plan, engine, progress).predict(plan))
 
+    def trimmed_pieces(self) -> dict[str, PieceMesh]:
+        """Less their overlap, for a plan that trims it."""
+        plan, known = self._plan(), self.pieces
+        if not (plan.trims_overlap and self.is_sawn):
+            return known
+        return self.cache.get("trimmed", (plan,), lambda progress: _meshes(plan, known, progress, True)) or known
+
+    def grafts(self) -> dict[str, Surface]:
+        from jawplan.osteotomy.grafts import grafts_of
+
+        plan = self._plan()
+        return (
+            self.cache.get("grafts", (plan,), lambda _: grafts_of(plan)) if plan.grafts and self.is_sawn else None
+        ) or {}
+
+    def volumes(self) -> str:
+        """What is taken out and put in."""
+        from jawplan.reports.operation import volume_table
+
+        plan = self._plan()
+        table = self.cache.get("volumes", (plan,), lambda _: volume_table(plan)) if self.is_sawn else None
+        return "\n".join(": ".join(row) for row in table.rows) if table else ""
+
     def interfaces(self) -> tuple[OsteotomyInterface, ...] | None:
         from jawplan.osteotomy.joints import joints_of
 
         plan = self._plan()
-        return self.cache.get("interfaces", self._bone_key, lambda _: joints_of(plan)) if self.is_sawn else None
+        key = *self._bone_key, *plan.anatomy.canals.values()
+        return self.cache.get("interfaces", key, lambda _: joints_of(plan)) if self.is_sawn else None
 
     def contact_map(self) -> ContactMap | None:
         from jawplan.dental.contact_map import contact_map
@@ -172,15 +198,15 @@ class Derived:
 
     def place_default_cuts(self) -> None:
         """It takes a moment, so it is done before any is asked for."""
-        from jawplan.osteotomy.placement import OPERATIONS, propose
+        from jawplan.osteotomy.operations import PLACERS, default_cut
 
         anatomy = self._plan().anatomy
 
         def work(_: Progress) -> bool:
-            for operation in OPERATIONS:
+            for step in PLACERS:
                 # The surgeon hears why when they ask for that cut.
                 with suppress(PlanError):
-                    propose(anatomy, operation)
+                    default_cut(anatomy, step)
             return True
 
         self.cache.get("placing", (anatomy.identity,), work)
@@ -196,7 +222,7 @@ class Derived:
 
     @property
     def _live_key(self) -> tuple:
-        return self._tissue_key, self._plan().cuts, self.engine
+        return self._tissue_key, self._plan().cuts, self._plan().implants, self.engine
 
 
 def _saw(plan: Plan, progress: Progress) -> bool:
@@ -204,12 +230,14 @@ def _saw(plan: Plan, progress: Progress) -> bool:
     return bool(plan.landmark_segments)
 
 
-def _meshes(plan: Plan, earlier: dict[str, PieceMesh], progress: Progress) -> dict[str, PieceMesh]:
+def _meshes(
+    plan: Plan, earlier: dict[str, PieceMesh], progress: Progress, trimmed: bool = False
+) -> dict[str, PieceMesh]:
     from jawplan_app.state.meshes import PieceMesh
 
     known = {mesh.surface: mesh for mesh in earlier.values()}
     meshes = {}
-    for name, piece in plan.pieces.items():
+    for name, piece in (plan.kept_pieces if trimmed else plan.pieces).items():
         progress(0.6, "Cutting the bone")
         meshes[name] = known.get(piece) or PieceMesh(plan.anatomy, name, piece)
     return meshes

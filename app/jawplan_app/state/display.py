@@ -8,6 +8,7 @@ from enum import Enum
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    import numpy as np
     import pyvista as pv
 
     from jawplan.case.records import Ruler
@@ -73,6 +74,7 @@ class Tool(Enum):
     DISTANCE = "Click two points."
     ANGLE = "Click three points; the angle is at the second."
     PIVOT = "Click the point of bone to turn about."
+    DRAW = "Click along the line on the bone, then press Enter. The saw goes in the way that you are looking."
     PULL = "Drag a point of the face to where it should be."
 
 
@@ -159,6 +161,8 @@ class Display:
     tool: Tool | None = None
     picked: Ruler | None = None
     """The points of a ruler that is not finished."""
+    stroke: tuple[tuple[str, np.ndarray], ...] = ()
+    """The segment and the point of each click of a cut that is being drawn."""
     pins: tuple[Pin, ...] = ()
     compared: str = ""
     """The name of the plan shown beside the current one."""

@@ -15,8 +15,9 @@ from jawplan.dental.stages import STAGES
 from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points
+from jawplan.guides.guide import Guide
 from jawplan.head.anatomy import Anatomy
-from jawplan.head.colours import ENAMEL, REBUILT, SEGMENTS, SKIN, SPLINT, deviation_colours
+from jawplan.head.colours import ENAMEL, GUIDE, REBUILT, SEGMENTS, SKIN, SPLINT, deviation_colours, segment_colour
 from jawplan.head.surface_scans import Arch, Photo
 from jawplan_app.state.display import Legend, ResultView
 from jawplan_app.state.meshes import shaded_mesh
@@ -78,3 +79,10 @@ def of_audited_face(real: Surface, predicted: Surface) -> ResultView:
     return ResultView(
         "Real face after surgery", [_part(real, colours)], Legend("Against the predicted face", FACE_SCALE_MM)
     )
+
+
+def of_guide(guide: Guide) -> ResultView:
+    plan, parts = guide.plan, [_part(guide, GUIDE if guide.holes else SEGMENTS["cranium"])]
+    pieces = plan.pieces | plan.cut_away if guide.name.endswith("cutting") else plan.planned_pieces()
+    parts += [_part(piece, segment_colour(name)) for name, piece in pieces.items() if guide.holes]
+    return ResultView(f"{guide.title}, marked {guide.label}", parts)

@@ -108,6 +108,13 @@ class Workspace:
         self.show(finding=finding.name, skin=Skin.HIDDEN, result_view=None, segment=None, layout=layout, full_size="")
         self.looked_at.emit(finding.place)
 
+    def choose_cut(self, segment: str) -> None:
+        """By its first blade."""
+        blades = [
+            blade.name for cut in self.plan.cuts if cut.segment == segment for blade in getattr(cut, "blades", ())
+        ]
+        self.show(blade=(segment, blades[0]) if blades else None)
+
     def look_at_blade(self, segment: str, blade: str) -> None:
         """From its best side, with whatever would hide it taken away."""
         from jawplan.osteotomy.viewing import best_view
@@ -137,6 +144,8 @@ class Workspace:
     @property
     def parts(self) -> dict[str, str]:
         """Everything in the scene, with its title."""
+        from jawplan.osteotomy.cuts import title_of
+
         anatomy = self.case.anatomy
         there = {
             "roots": len(anatomy.whole_teeth.faces),
@@ -145,7 +154,7 @@ class Workspace:
             "arches": anatomy.arches,
         }
         inner = {part: title for part, title in INNER_PARTS.items() if there[part]}
-        return {"skin": "Face", **{name: self.plan.title(name) for name in self.plan.segments}, **inner}
+        return {"skin": "Face", **{name: title_of(name) for name in self.plan.segments}, **inner}
 
     def set_opacity(self, part: str, opacity: float) -> None:
         skin = Skin.SOLID if part == "skin" and opacity and self.display.skin is Skin.HIDDEN else self.display.skin
@@ -191,7 +200,7 @@ class Workspace:
 
                 changes["scale_mm"] = max(changes["scale_mm"], fitting_scale(self.derived.face.deviation))
         if "tool" in changes:
-            changes["picked"] = None
+            changes |= {"picked": None, "stroke": ()}
         self.display = replace(self.display, **changes)
         if "segment" in changes:
             self._keep_choices_valid()

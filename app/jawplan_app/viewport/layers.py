@@ -10,7 +10,7 @@ from jawplan.dental.arches import teeth_by_segment
 from jawplan.geometry.sections import cut_face
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import affine, transform_points
-from jawplan.head.colours import AIRWAY, ARCH, CANAL, ENAMEL, deviation_colours, segment_colour
+from jawplan.head.colours import AIRWAY, ARCH, CANAL, ENAMEL, GRAFT, IMPLANT, deviation_colours, segment_colour
 from jawplan.osteotomy.cutting import blade_named
 from jawplan.osteotomy.plan import Plan
 from jawplan.osteotomy.sparing import parts_near
@@ -23,6 +23,7 @@ from jawplan_app.viewport.scene import Scene
 
 GAP_SCALE_MM = 5.0
 MIRROR = np.diag([-1.0, 1, 1, 1])
+REMOVED = (225, 70, 60)
 MIRRORED = (0.3, 0.85, 0.85)
 PROUD_MM = 0.04
 """A dental scan is drawn this much fatter, so that it does not flicker where it lies on the CT's teeth."""
@@ -67,6 +68,7 @@ class Layers:
             if display.opacity_of("arches"):
                 self._arches(workspace)
             self._inner_parts(workspace, to_head)
+            self._added_and_removed(workspace, to_head)
             if display.clip is not None:
                 self._cut_faces(workspace, display.clip)
             if display.gaps and display.step.shows_plan:
@@ -99,8 +101,21 @@ class Layers:
         if (opacity := display.opacity_of("airway")) and (
             airway := (workspace.derived.airway(workspace.case) or [None])[0]
         ):
-            actor = self.over.show(airway, to_head, lambda: coloured_actor(shaded_mesh(airway.surface, AIRWAY), 0.2))
+            actor = self.over.show(airway, to_head, _solid, airway.surface, AIRWAY)
             actor.GetProperty().SetOpacity(opacity)
+
+    def _added_and_removed(self, workspace: Workspace, to_head: np.ndarray) -> None:
+        plan, display, derived = workspace.plan, workspace.display, workspace.derived
+        solids = [
+            (each.surface, self._scene.placements.get(plan.carrier_of(each), to_head), IMPLANT)
+            for each in plan.implants
+        ]
+        if display.step.shows_plan:
+            solids += [(graft, to_head, GRAFT) for graft in derived.grafts().values() if display.share == 1]
+        elif derived.is_sawn:
+            solids += [(removed, to_head, REMOVED) for removed in plan.cut_away.values()]
+        for solid, matrix, colour in solids if display.skin in (Skin.HIDDEN, Skin.SEE_THROUGH) else ():
+            self.among.show(solid, matrix, _solid, solid, colour)
 
     def _cut_faces(self, workspace: Workspace, clip: Clip) -> None:
         """Canals and roots are laid a hair in front of the bone that they lie in."""
@@ -133,6 +148,10 @@ class Layers:
         else:
             face = self._scene.face
             self.among.show(face, MIRROR @ to_head, face.twin, MIRRORED, 0.45).GetProperty().SetAmbient(0.8)
+
+
+def _solid(surface: Surface, colour: tuple[int, ...]) -> vtkActor:
+    return coloured_actor(shaded_mesh(surface, colour), 0.2)
 
 
 def _shares(colour: tuple[int, ...]) -> tuple[float, ...]:

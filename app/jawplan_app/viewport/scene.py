@@ -72,7 +72,8 @@ class Scene:
         self._actors = main + beside
 
     def _update_pieces(self, workspace: Workspace, to_head: np.ndarray, moving: bool) -> None:
-        plan, display, pieces = workspace.shown_plan, workspace.display, workspace.derived.pieces
+        plan, display, derived = workspace.shown_plan, workspace.display, workspace.derived
+        pieces = derived.trimmed_pieces() if display.step.shows_plan and display.share == 1 else derived.pieces
         for drawing in self._pieces.keys() - pieces.values():
             for actor in self._pieces.pop(drawing):
                 self._main.RemoveActor(actor)
@@ -102,6 +103,7 @@ class Scene:
                 actor.SetVisibility(visible and display.result_view is None and opacity > 0)
                 actor.GetProperty().SetAmbient(0.32 if chosen else 0.17)
                 actor.GetProperty().SetOpacity(opacity)
+                actor.GetProperty().SetBackfaceCulling(opacity < 1)
 
     def _update_face(self, workspace: Workspace) -> None:
         display, derived, anatomy = workspace.display, workspace.derived, workspace.case.anatomy
@@ -155,5 +157,5 @@ class Scene:
             look = self._blades[key].GetProperty()
             look.SetColor(*(CHOSEN_BLADE if key == display.blade else BLADE))
             look.SetOpacity(0.5 if key == display.blade else 0.25)
-            margin = 16 if key[1] == "level" and key[0] == "maxilla" else 0
+            margin = 16 if blade.fold[0] else 0
             place(self._blades[key], affine(blade.axes * (blade.size[0] + margin, blade.size[1], 1), blade.origin))

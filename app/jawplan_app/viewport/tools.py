@@ -33,6 +33,8 @@ def use_tool(workspace: Workspace, bone: BoneHit, skin: Callable[[], tuple[np.nd
             workspace.show(tool=None)
             workspace.edit_plan(lambda plan: plan.with_pivot(segment, bone[1]))
         return
+    if display.tool is Tool.DRAW and bone is not None:
+        workspace.show(stroke=(*display.stroke, bone))
     if display.tool not in RULER_POINTS:
         return
     # What can be seen through is picked only where there is no bone behind it.
@@ -49,6 +51,19 @@ def use_tool(workspace: Workspace, bone: BoneHit, skin: Callable[[], tuple[np.nd
     else:
         workspace.show(tool=None)
         workspace.edit(lambda case: replace(case, rulers=(*case.rulers, ruler)))
+
+
+def finish_drawing(workspace: Workspace, eye: np.ndarray) -> None:
+    """`eye` is towards the viewer, in the oriented head."""
+    stroke, plan = workspace.display.stroke, workspace.plan
+    workspace.show(tool=None)
+    if stroke:
+        source, points = stroke[0][0], np.array([point for _, point in stroke])
+        name = plan.name_near(source, points.mean(axis=0))
+        workspace.edit_plan(
+            lambda plan: plan.with_drawn_cut(source, points, plan.anatomy.head_frame[:3, :3] @ -eye, name)
+        )
+        workspace.choose_cut(name)
 
 
 def pulling(workspace: Workspace, point: np.ndarray, shown: np.ndarray) -> Callable[[np.ndarray], str]:

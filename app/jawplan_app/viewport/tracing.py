@@ -33,6 +33,8 @@ def traces(workspace: Workspace, camera: Camera) -> list[Trace]:
     for ruler in filter(None, (*workspace.case.rulers, display.picked)) if not display.skin.is_split else ():
         points = planned_points(ruler, plan, face) if planned else np.array(ruler.points)
         found.append(Trace(on_screen(points), RULER, "" if ruler is display.picked else reading_of(points)))
+    if display.stroke:
+        found.append(Trace(on_screen(np.array([point for _, point in display.stroke])), WISH))
     for pin in display.pins if display.step is Step.FACE else ():
         now = planned_points(Ruler((pin.point,), ("skin",)), plan, face)
         found.append(Trace(on_screen(np.r_[now, [pin.target]]), WISH))

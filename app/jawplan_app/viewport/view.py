@@ -12,7 +12,7 @@ from vtkmodules.vtkRenderingCore import vtkLightKit, vtkRenderer
 
 from jawplan.geometry.transforms import transform_points, unit
 from jawplan.head.orientation import VIEWS
-from jawplan_app.state.display import Clip, Step
+from jawplan_app.state.display import Clip, Step, Tool
 from jawplan_app.state.workspace import Workspace
 from jawplan_app.viewport.annotating import annotations
 from jawplan_app.viewport.camera import Camera
@@ -22,6 +22,7 @@ from jawplan_app.viewport.layers import Layers
 from jawplan_app.viewport.overlay import Overlay
 from jawplan_app.viewport.pointer import Drag, Pointer
 from jawplan_app.viewport.scene import Scene
+from jawplan_app.viewport.tools import finish_drawing
 
 BACKGROUND = (0.09, 0.11, 0.14), (0.2, 0.24, 0.29)
 CLICK_PIXELS = 4
@@ -199,6 +200,8 @@ class View(QWidget):
             if self._drag is None:
                 self._workspace.show(tool=None, presenting=False)
             self._release(keep=False)
+        elif event.key() in (Key.Key_Return, Key.Key_Enter) and self._workspace.display.tool is Tool.DRAW:
+            finish_drawing(self._workspace, eye)
         elif (direction := (shifts | turns).get(event.key())) is not None:  # type: ignore[call-overload]
             self.pointer.nudge(direction, amount, turning=event.key() in turns)
         else:

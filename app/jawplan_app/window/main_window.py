@@ -24,7 +24,7 @@ from jawplan_app.window.welcome import Welcome
 if TYPE_CHECKING:
     from jawplan_app.window.workbench import Workbench
 
-CANCELLABLE = (BLOCKING, "predict", "complete", "export splints")
+CANCELLABLE = (BLOCKING, "predict", "complete", "export splints", "export guides")
 
 
 class Window(QMainWindow):

@@ -4,6 +4,7 @@ import json
 import zipfile
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,8 @@ from jawplan.geometry.surface import Surface
 from jawplan.geometry.volume import Volume
 from jawplan.head.anatomy import Anatomy
 from jawplan.head.movement import Movement
-from jawplan.osteotomy.cuts import Blade, Cut, LoadedSegment, Osteotomy
+from jawplan.osteotomy.cuts import Blade, Cut, Join, LoadedSegment, Osteotomy
+from jawplan.osteotomy.implants import Implant
 from jawplan.osteotomy.plan import Plan
 from jawplan.osteotomy.splint_settings import SplintSettings
 
@@ -49,12 +51,17 @@ def origin_of(path: Path) -> tuple[str, str]:
 def save_case(case: Case, path: Path | str, command: str = "") -> None:
     of_anatomy, surfaces, arrays = stored(case.anatomy)
 
+    def kept(mesh: Surface) -> str:
+        key = next((key for key, surface in surfaces.items() if surface is mesh), f"segment{len(surfaces)}")
+        surfaces[key] = mesh
+        return key
+
     def described(cut: Osteotomy) -> Description:
         if isinstance(cut, Cut):
             return asdict(cut)
-        key = next((key for key, surface in surfaces.items() if surface is cut.surface), f"segment{len(surfaces)}")
-        surfaces[key] = cut.surface
-        return {"kind": "loaded", "segment": cut.segment, "source": cut.source, "surface": key}
+        if isinstance(cut, Join):
+            return asdict(cut) | {"kind": cut.kind}
+        return {"kind": "loaded", "segment": cut.segment, "source": cut.source, "surface": kept(cut.surface)}
 
     description = {
         "version": FORMAT_VERSION,
@@ -80,6 +87,9 @@ def save_case(case: Case, path: Path | str, command: str = "") -> None:
                 "notes": plan.notes,
                 "splint_settings": asdict(plan.splint_settings),
                 "accepted": dict(plan.accepted),
+                "trims_overlap": plan.trims_overlap,
+                "grafts": sorted(plan.grafts),
+                "implants": [[each.name, each.bone, kept(each.surface)] for each in plan.implants],
             }
             for plan in case.plans
         ],
@@ -181,21 +191,23 @@ def _case(description: Description, arrays: dict[str, np.ndarray]) -> Case:
 
 def _cuts(described: list[Description], surfaces: dict[str, Surface]) -> tuple[Osteotomy, ...]:
     def blades(each: list[Description]) -> tuple[Blade, ...]:
-        return tuple(Blade(b["name"], *(tuple(b[key]) for key in ("origin", "normal", "across", "size"))) for b in each)
-
-    return tuple(
-        LoadedSegment(cut["segment"], cut["source"], surfaces[cut["surface"]])
-        if cut["kind"] == "loaded"
-        else Cut(
-            cut["kind"],
-            cut["segment"],
-            cut["source"],
-            blades(cut["blades"]),
-            blades(cut["limits"]),
-            cut.get("rest", ""),
+        return tuple(
+            Blade(b["name"], *(tuple(b[key]) for key in ("origin", "normal", "across", "size", "fold"))) for b in each
         )
-        for cut in described
-    )
+
+    def shape(nested: Any) -> Any:
+        return tuple(map(shape, nested)) if isinstance(nested, list) else nested
+
+    def restored_cut(cut: Description) -> Osteotomy:
+        if cut["kind"] == "loaded":
+            return LoadedSegment(cut["segment"], cut["source"], surfaces[cut["surface"]])
+        if cut["kind"] == "join":
+            return Join(cut["source"], cut["into"])
+        return Cut(
+            **cut | {"blades": blades(cut["blades"]), "limits": blades(cut["limits"]), "shape": shape(cut["shape"])}
+        )
+
+    return tuple(map(restored_cut, described))
 
 
 def _plan(anatomy: Anatomy, plan: Description, surfaces: dict[str, Surface]) -> Plan:
@@ -208,6 +220,9 @@ def _plan(anatomy: Anatomy, plan: Description, surfaces: dict[str, Surface]) -> 
         notes,
         SplintSettings(**plan["splint_settings"]),
         plan["accepted"],
+        plan.get("trims_overlap", False),
+        frozenset(plan.get("grafts", ())),
+        tuple(Implant(name, bone, surfaces[key]) for name, bone, key in plan.get("implants", ())),
     )
     return Plan(anatomy, cuts, movements, pivots, plan["name"], *choices)
 

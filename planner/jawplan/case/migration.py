@@ -34,9 +34,27 @@ def described_as_format_3(description: dict[str, Any]) -> dict[str, Any]:
         "series_key": "",
         "voxel_mm": None,
         "doubts": {name: "" if residual < SURE_RESIDUAL_MM else UNJUDGED for name, residual in residuals.items()},
-        "plans": [plan | {"splint_settings": {}, "accepted": {}} for plan in description["plans"]],
-        "audit": description["audit"] and description["audit"] | {"reference": "cranium"},
+        "plans": [_with_sheets(plan) | {"splint_settings": {}, "accepted": {}} for plan in description["plans"]],
+        "audit": description["audit"] and _with_sheets(description["audit"]) | {"reference": "cranium"},
     }
+
+
+def _with_sheets(holder: dict[str, Any]) -> dict[str, Any]:
+    """In format 2 a cut's kind gave its shape, and a free plane had no end."""
+
+    def sheet(cut: dict[str, Any]) -> dict[str, Any]:
+        blades, limits = ([blade | {"fold": (0.0, 0.0)} for blade in cut[group]] for group in ("blades", "limits"))
+        if cut["kind"] == "lefort1":
+            blades[0]["fold"], blades[1]["fold"] = (blades[0]["size"][0], 0.55), (0.0, 0.2)
+        elif cut["kind"] == "plane":
+            blades[0]["size"] = (250.0, 250.0)
+        return cut | {
+            "blades": blades,
+            "limits": limits,
+            "shape": ["all", 0, ["any", 1, 2, 3]] * (cut["kind"] == "bsso"),
+        }
+
+    return holder | {"cuts": [cut if cut["kind"] == "loaded" else sheet(cut) for cut in holder["cuts"]]}
 
 
 def from_format_2(case: Case) -> Case:

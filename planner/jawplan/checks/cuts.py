@@ -13,11 +13,11 @@ from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import rounded, transform_points
 from jawplan.head.dentition import present, surface_of
 from jawplan.head.teeth import BONES, arch_line
-from jawplan.osteotomy.cuts import Cut, Osteotomy, title_of
-from jawplan.osteotomy.joints import joints_of
+from jawplan.osteotomy.cuts import PALATAL_KINDS, Osteotomy, title_of
+from jawplan.osteotomy.joints import joints_of, saw_faces
 from jawplan.osteotomy.plan import Plan
 
-CROWN_MM = 9.0
+CROWN_MM = 12.0
 """From the biting surface. A cut between two teeth passes where their crowns touch."""
 CONTACT_MM = 2.5
 """A wider gap all round is not contact, and needs a graft."""
@@ -55,7 +55,7 @@ def _crossings(plan: Plan, cut: Osteotomy, part: Surface, is_nerve: bool) -> dic
     if len(part.faces) == 0 or (is_nerve and plan.bone_of(cut.segment) != "mandible"):
         return {}
     biting, crossings = cKDTree(np.concatenate([arch_line(plan.anatomy.landmarks, jaw) for jaw in BONES])), {}
-    for interface in (each for each in joints_of(plan) if each.cut == cut):
+    for interface in (each for each in saw_faces(plan) if each.cut == cut):
         points = interface.samples.points
         points = points if is_nerve else points[biting.query(points)[0] > CROWN_MM]
         if (inside := _deepest_in(part, points)) is not None:
@@ -71,16 +71,16 @@ def _deepest_in(part: Surface, points: np.ndarray) -> np.ndarray | None:
 
 
 def lost_contact(plan: Plan) -> Iterator[Finding]:
-    """Between the pieces of a widened maxilla a gap is the very aim."""
+    """Between the pieces of a widened maxilla a gap is the very aim, and a grafted one has been seen to."""
     faces = defaultdict(list)
     for interface in joints_of(plan):
-        if not (isinstance(interface.cut, Cut) and interface.cut.kind == "segmental"):
+        if not (interface.cut.kind in PALATAL_KINDS or plan.grafts & {interface.segment, interface.cut.segment}):
             faces[interface.cut, interface.segment].append(interface)
     for (cut, segment), interfaces in faces.items():
         gaps, placings = [], []
         for interface in interfaces:
             relative = np.linalg.inv(plan.matrices[interface.other]) @ plan.matrices[segment]
-            moved = transform_points(relative, interface.samples.points[:CONTACT_SAMPLES])
+            moved = transform_points(relative, interface.facing_points[:CONTACT_SAMPLES])
             other = queries_of(plan.pieces[interface.other])
             overlaps = other.depths(moved, interface.samples.normals[0]).any()
             gaps.append(0.0 if overlaps else float(other.distance(moved).min()))
@@ -90,7 +90,7 @@ def lost_contact(plan: Plan) -> Iterator[Finding]:
                 f"no_bone_contact_{segment}",
                 "stop",
                 f"{title_of(segment)}: no bone is left in contact; the cut opens by {min(gaps):.1f} mm or more.",
-                "Move it less, or accept this if you will graft the gap.",
+                "Move it less, or graft the gap.",
                 transform_points(plan.matrices[segment], interfaces[0].samples.points.mean(axis=0)),
                 digest(cut.identity, rounded(placings)),
             )

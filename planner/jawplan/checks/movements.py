@@ -1,6 +1,7 @@
 """Findings about where the plan puts the bone."""
 
 from collections.abc import Iterator
+from dataclasses import astuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -12,8 +13,9 @@ from jawplan.dental.stages import STAGES, has_dental_scans, position_at, stages_
 from jawplan.errors import PlanError
 from jawplan.geometry.transforms import rounded, transform_points
 from jawplan.head.landmarks import SIDES
-from jawplan.osteotomy.cuts import title_of
-from jawplan.osteotomy.plan import Plan
+from jawplan.head.movement import Movement
+from jawplan.osteotomy.cuts import Cut, title_of
+from jawplan.osteotomy.plan import MOST_SEATING_MM, Plan
 
 UNSEATED_MM = 1.0
 OVERLAP_MM, CT_OVERLAP_MM = 0.25, 0.6
@@ -27,7 +29,15 @@ WIDE_OPEN_MM = 10.0
 def condyles(plan: Plan) -> Iterator[Finding]:
     for side, ending in SIDES.items():
         before, after = plan.anatomy.landmarks["Co" + ending], plan.planned_landmarks()["Co" + ending]
-        if (travel := np.linalg.norm(after - before)) > UNSEATED_MM:
+        travel, carrier = np.linalg.norm(after - before), plan.landmark_segments["Co" + ending]
+        shift = Movement(*astuple(plan.movement(carrier))[:3])
+        # A stump has the room that its condyle had.
+        stumps = [cut for cut in plan.cuts if isinstance(cut, Cut) and cut.segment == f"condyle_{side}"]
+        room = sum(float(cut.blades[0].height(before)) for cut in stumps)
+        if carrier in plan.layout.rami and shift and max(map(abs, astuple(shift))) <= MOST_SEATING_MM:
+            message = f"The {side} condyle is seated {shift} from where it was scanned."
+            yield Finding(f"condyle_seated_{side}", "caution", message, "Check its joint in the slices.", after)
+        elif travel > UNSEATED_MM + room:
             yield Finding(
                 f"condyle_out_{side}",
                 "stop",

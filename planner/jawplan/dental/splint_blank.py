@@ -1,10 +1,10 @@
 """A splint's body before the teeth are taken out of it: the wafer, its wire holes, its label and a palatal strap."""
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 from scipy.spatial import cKDTree
 
+from jawplan.geometry.letters import PIXELS_PER_MM, RAISED_MM, letter_depths
 from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.transforms import affine, smoothstep, unit
 from jawplan.geometry.volume import Volume
@@ -16,7 +16,6 @@ FLANGE_MM, LINGUAL_WALL_MM = 3.8, 1.8
 HOLE_RADIUS_MM = 0.6
 LOWEST_WALL_MM = 4.0
 """An overbite would otherwise leave nothing in front of the incisors. It also has to hold the letters."""
-LETTER_MM, RAISED_MM, PIXELS_PER_MM = 2.8, 0.5, 20
 STRAP_WIDTH_MM, STRAP_THICKNESS_MM, HIGHEST_STRAP_MM = 8.0, 3.0, 7.0
 CLEAR_OF_PALATE_MM = 6.0
 """From the bone: its mucosa, and room for that to swell."""
@@ -102,20 +101,10 @@ def _raise_letters(
     steps = np.diff(radius[:, None] * np.c_[np.sin(turns), np.cos(turns)], axis=0)
     lengths = np.r_[0, np.cumsum(np.linalg.norm(steps, axis=1))]
     along = np.interp(bearings[wall], turns, lengths - lengths[len(turns) // 2])
-    letters = _letters(label)
+    letters = letter_depths(label)
     pixels = np.array(np.broadcast_arrays(level[wall] - z[:, None], along)) * PIXELS_PER_MM
     inside = ndimage.map_coordinates(letters, pixels + np.array(letters.shape)[:, None, None] / 2, order=1, cval=-1)
     values[:, wall] = np.maximum(values[:, wall], np.minimum(inside, outline[wall] + RAISED_MM))
-
-
-def _letters(label: str) -> np.ndarray:
-    """A picture of millimetres inside the letters' strokes, centred on them."""
-    # Capitals stand about three quarters of the font's size.
-    font, spaced = ImageFont.load_default(LETTER_MM * PIXELS_PER_MM / 0.75), " ".join(label)
-    picture = Image.new("L", (round(font.getlength(spaced)) + PIXELS_PER_MM, round(LOWEST_WALL_MM * PIXELS_PER_MM)))
-    ImageDraw.Draw(picture).text((PIXELS_PER_MM / 2, 4), spaced, 255, font, "lt", stroke_width=2)
-    inked = np.pad(np.asarray(picture.crop(picture.getbbox())) > 127, PIXELS_PER_MM // 2)
-    return (ndimage.distance_transform_edt(inked) - ndimage.distance_transform_edt(~inked)) / PIXELS_PER_MM
 
 
 def _strap(places: np.ndarray, z: np.ndarray, top: np.ndarray, line: np.ndarray, palate: SurfaceQueries) -> np.ndarray:

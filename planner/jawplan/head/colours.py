@@ -12,6 +12,7 @@ SKIN = (226, 182, 158)
 REBUILT = (190, 156, 226)
 ENAMEL = (252, 251, 246)
 ARCH, SPLINT = (255, 226, 214), (150, 200, 235)
+IMPLANT, GRAFT, GUIDE = (225, 232, 240), (196, 120, 96), (110, 200, 190)
 CANAL, AIRWAY = (255, 214, 40), (90, 200, 255)
 SEGMENTS = {
     "cranium": (232, 223, 200),
@@ -19,6 +20,8 @@ SEGMENTS = {
     "maxilla_front": (222, 204, 120),
     "maxilla_left": (224, 178, 118),
     "maxilla_right": (214, 148, 120),
+    "palate": (170, 200, 150),
+    "mandible_front": (120, 190, 184),
     "mandible": (134, 176, 204),
     "chin": (152, 194, 144),
     "ramus_left": (184, 160, 204),

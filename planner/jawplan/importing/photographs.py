@@ -113,12 +113,12 @@ def _seen_in(anatomy: Anatomy, skin: Surface, path: Path | str, clicks: Clicks) 
     places = camera.pixels_of(points)
     # What the camera can't explain is a difference between the face then and in the scan.
     epsilon = 1 / (WARP_MM * np.exp(camera.numbers[5]))
-    places += RBFInterpolator(pixels - left_over, left_over, kernel="gaussian", epsilon=1.6 * epsilon, degree=-1)(
-        places
-    )
+    places += RBFInterpolator(
+        pixels - left_over, left_over, smoothing=0.25, kernel="gaussian", epsilon=1.6 * epsilon, degree=-1
+    )(places)
     towards = unit(-camera.distance * camera.axes[2] - points) @ anatomy.head_frame[:3, :3].T
     facing = np.einsum("nd,nd->n", skin.normals, towards)
-    weights = smoothstep(facing, 0.3, 0.9) ** 2 * np.all((places >= 0) & (places < picture.shape[1::-1]), axis=1)
+    weights = smoothstep(facing, 0.1, 0.9) ** 1.5 * np.all((places >= 0) & (places < picture.shape[1::-1]), axis=1)
     front = np.flatnonzero(weights)
     weights[front] *= np.isinf(
         SurfaceQueries(skin).ray_lengths(skin.vertices[front] + 1.5 * towards[front], towards[front])
@@ -126,7 +126,7 @@ def _seen_in(anatomy: Anatomy, skin: Surface, path: Path | str, clicks: Clicks) 
     # Its sitter's hair and the wall behind are not face.
     weights *= smoothstep(np.linalg.norm(points * (1, 0.9, 0.95) - (0, 15, 8), axis=1), 105, 85)
     if kind == "front":
-        weights *= 1 + 30 * smoothstep(np.abs(points[:, 0]), 55, 35)
+        weights *= 1 + smoothstep(np.abs(points[:, 0]), 55, 35)
     smooth = ndimage.gaussian_filter(picture, (*[0.15 * np.exp(camera.numbers[5])] * 2, 0), truncate=2)
     colours = [
         ndimage.map_coordinates(channel, places.T[::-1] - 0.5, order=1) for channel in np.moveaxis(smooth, -1, 0)
@@ -155,13 +155,13 @@ def _blended(skin: Surface, colours: np.ndarray, weights: np.ndarray) -> np.ndar
         if (shared := np.minimum(weight, weights[main]).clip(0, 1)).sum() > 100:
             own *= (shared @ colours[main]) / np.maximum(shared @ own, 1)
     total = weights.sum(axis=0)
-    mixed = np.einsum("pn,pnc->nc", weights, colours) / np.maximum(total, 1e-9)[:, None]
-    well_seen = np.flatnonzero(total > 0.3)
+    mixed = np.einsum("pn,pnc->nc", weights**3, colours) / np.maximum(np.sum(weights**3, axis=0), 1e-18)[:, None]
+    well_seen = np.flatnonzero(total > 0.1)
     tone = np.median(mixed[well_seen], axis=0)
-    sure = smoothstep(total, 0, 0.1)[:, None]
+    sure = smoothstep(total, 0, 0.03)[:, None]
     rest = np.flatnonzero(sure < 1)
     gaps, nearest = cKDTree(skin.vertices[well_seen[::5]]).query(skin.vertices[rest], 6, distance_upper_bound=14)
-    shares = smoothstep(gaps, 14, 0)[..., None]
+    shares = smoothstep(gaps, 14, 5)[..., None]
     nearby = np.r_[mixed[well_seen[::5]], [tone]][nearest]
     mixed[rest] = sure[rest] * mixed[rest] + (1 - sure[rest]) * (shares * nearby + (1 - shares) * tone).mean(axis=1)
     return mixed.clip(0, 255).round().astype(np.uint8)

@@ -8,7 +8,7 @@ import numpy as np
 from jawplan.geometry.transforms import transform_points
 from jawplan.head.landmarks import SIDES
 from jawplan.head.movement import Movement, amount_in_words
-from jawplan.osteotomy.cuts import Cut, title_of
+from jawplan.osteotomy.cuts import PALATAL_KINDS, title_of
 from jawplan.osteotomy.joints import OsteotomyInterface, joints_of
 from jawplan.osteotomy.plan import Plan
 
@@ -49,9 +49,9 @@ def whole_movements(plan: Plan) -> dict[str, Movement]:
 def sites_of(plan: Plan) -> list[Site]:
     interfaces, chin = joints_of(plan), plan.landmark_segments["Pog"]
     le_fort = [each for each in interfaces if each.other == "cranium" and plan.roles[each.segment].bears_teeth]
-    sites = list(_along_le_fort(plan, [each for each in le_fort if each.blade in ("level", "")]))
+    sites = list(_along_le_fort(plan, [each for each in le_fort if each.blade in ("level", "rear level", "")]))
     for interface in (each for each in interfaces if each not in le_fort):
-        if interface.segment in plan.layout.rami:
+        if interface.segment in plan.layout.rami and interface.cut.kind not in ("ivro", "inverted_l"):
             sites += _along_split(plan, interface)
         elif interface.segment == chin and not plan.roles[chin].bears_teeth:
             sites.append(_at_chin(plan, interface))
@@ -108,9 +108,12 @@ def _along_split(plan: Plan, interface: OsteotomyInterface) -> Iterator[Site]:
 
 def _at_widest(plan: Plan, interface: OsteotomyInterface) -> Site:
     name, side = f"{title_of(interface.segment)}'s cut", ""
-    if isinstance(interface.cut, Cut) and interface.cut.kind == "segmental":
+    if interface.cut.kind in ("ivro", "inverted_l"):
+        name, side = f"Ramus, {interface.blade or 'vertical'} cut", interface.segment.removeprefix("ramus_")
+    elif interface.cut.kind in (*PALATAL_KINDS, "subapical"):
         side = next((side for side in SIDES if side in interface.blade), "")
-        name = "Behind the canine" if side else "Midline split"
+        name = "Behind the canine" if side else "Under the roots" if interface.blade == "level" else "Palatal split"
+        name += ", lower" * (plan.bone_of(interface.segment) == "mandible")
     return _site(plan, interface, int(np.abs(interface.widths(plan)).argmax()), f"{name}, at most", side)
 
 

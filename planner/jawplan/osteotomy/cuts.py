@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +12,11 @@ from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import about, rotation, transform_points, unit
 
 Vector = tuple[float, float, float]
-Kind = Literal["lefort1", "bsso", "chin", "segmental", "plane"]
+Shape = int | tuple
+"""The freed side: a blade's index, or "all" or "any" followed by shapes."""
+FREE_KINDS = ("plane", "stepped", "drawn")
+PALATAL_KINDS = ("segmental", "paramedian", "sarpe")
+
 TITLES = {
     "cranium": "Cranium",
     "jaws": "Both jaws",
@@ -21,11 +24,17 @@ TITLES = {
     "maxilla_front": "Front of maxilla",
     "maxilla_left": "Left maxilla",
     "maxilla_right": "Right maxilla",
+    "palate": "Middle of palate",
     "mandible": "Mandible",
+    "condyle_left": "Left condyle",
+    "condyle_right": "Right condyle",
     "chin": "Chin",
+    "chin_wedge": "Wedge of chin",
+    "mandible_front": "Lower front teeth",
     "ramus_left": "Left ramus",
     "ramus_right": "Right ramus",
 }
+"""In the order in which they are cut."""
 
 
 def title_of(segment: str) -> str:
@@ -46,7 +55,9 @@ class Blade:
     normal: Vector
     across: Vector
     size: tuple[float, float]
-    """Half its drawn extent along `across` and at right angles to it, in mm."""
+    """Half its extent along `across` and at right angles to it, in mm."""
+    fold: tuple[float, float] = (0.0, 0.0)
+    """From so many mm each way along `across`, it slopes by so much into the freed segment."""
 
     @staticmethod
     def at(name: str, origin: ArrayLike, normal: ArrayLike, across: ArrayLike, size: tuple[float, float]) -> Blade:
@@ -61,9 +72,24 @@ class Blade:
 
     def transformed(self, rigid: np.ndarray) -> Blade:
         turn = rigid[:3, :3]
-        return Blade.at(
+        moved = Blade.at(
             self.name, transform_points(rigid, self.origin), turn @ self.normal, turn @ self.across, self.size
         )
+        return replace(moved, fold=self.fold)
+
+    def flipped(self) -> Blade:
+        return replace(self, normal=_vector(np.negative(self.normal)))
+
+    @property
+    def half_spaces(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each a point and a normal. The freed side lies in all of them."""
+        origin, normal, (start, slope) = np.array(self.origin), np.array(self.normal), self.fold
+        wings = [(origin + side * start, unit(normal - side * slope)) for side in np.outer((1, -1), self.across)]
+        return [(origin, normal), *(wings if slope else ())]
+
+    def height(self, points: np.ndarray) -> np.ndarray:
+        """Millimetres into the freed side."""
+        return np.min([points @ normal - origin @ normal for origin, normal in self.half_spaces], axis=0)
 
     def moved(self, slide: float = 0.0, tilt: float = 0.0, lean: float = 0.0) -> Blade:
         """Turned by degrees about its `across` and its other edge, then slid by mm along its normal."""
@@ -75,7 +101,9 @@ class Blade:
 
 @dataclass(frozen=True)
 class Cut:
-    kind: Kind
+    """A sheet of blades. The segment is whatever it separates from its source."""
+
+    kind: str
     segment: str
     """The segment that it frees."""
     source: str
@@ -85,13 +113,27 @@ class Cut:
     """Planes that keep the saw from bone further on, such as the other ramus."""
     rest: str = ""
     """A new name for what is left of `source`, which from then on only carries its pieces."""
+    shape: Shape = ()
+    """With none, the freed side of every blade."""
+    goes_through: bool = True
+    """The saw goes on beyond its blades through any bone that still joins what they have begun to part."""
+    removes: bool = False
+    """The freed bone is taken out."""
 
     @property
     def identity(self) -> str:
-        blades = np.array(
-            [(*blade.origin, *blade.normal, *blade.across, *blade.size) for blade in self.blades + self.limits]
-        )
-        return digest(self.kind, self.segment, self.source, self.rest, blades)
+        rows = [(*b.origin, *b.normal, *b.across, *b.size, *b.fold) for b in self.blades + self.limits]
+        choices = self.shape, self.goes_through, self.removes
+        return digest(self.kind, self.segment, self.source, self.rest, str(choices), np.array(rows))
+
+    @property
+    def is_free(self) -> bool:
+        """Whether the surgeon made it up, so that only its blades say where it is meant to cut."""
+        return self.kind in FREE_KINDS
+
+    @property
+    def freed_side(self) -> Shape:
+        return self.shape or ("all", *range(len(self.blades)))
 
     @property
     def centre(self) -> np.ndarray:
@@ -112,7 +154,7 @@ class LoadedSegment:
     segment: str
     source: str
     surface: Surface
-    rest = ""
+    kind, rest, removes = "loaded", "", False
 
     @property
     def identity(self) -> str:
@@ -126,4 +168,29 @@ class LoadedSegment:
         return replace(self, surface=self.surface.transformed(rigid))
 
 
-Osteotomy = Cut | LoadedSegment
+@dataclass(frozen=True)
+class Join:
+    """From here on, `source` is part of `into`."""
+
+    source: str
+    into: str
+    kind, rest, removes = "join", "", False
+
+    @property
+    def segment(self) -> str:
+        """No piece has this name; it only tells this step from the others."""
+        return f"{title_of(self.source)} joined to {title_of(self.into)}"
+
+    @property
+    def identity(self) -> str:
+        return digest(self.source, self.into)
+
+    @property
+    def centre(self) -> np.ndarray:
+        return np.zeros(3)
+
+    def transformed(self, rigid: np.ndarray) -> Join:
+        return self
+
+
+Osteotomy = Cut | LoadedSegment | Join

@@ -1,11 +1,12 @@
 """Where two pieces meet at a cut: the gap or overlap that a plan opens there, and how near the cut runs to harm."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 
-from jawplan.geometry.queries import SurfaceQueries
+from jawplan.geometry.queries import SurfaceQueries, queries_of
 from jawplan.geometry.samples import Samples, scatter
 from jawplan.geometry.subdivision import subdivided
 from jawplan.geometry.surface import Surface
@@ -34,11 +35,18 @@ class OsteotomyInterface:
     to_canal: float | None
     to_roots: float | None
     """In mm: 0 where the cut runs through it, and None if the case has none on this jaw."""
+    removed: np.ndarray | float = 0.0
+    """How thick the bone is that has been taken from between the two, at each sample."""
+
+    @property
+    def facing_points(self) -> np.ndarray:
+        """Where `segment` lies across from each sample."""
+        return self.samples.points + np.reshape(self.removed, (-1, 1)) * self.samples.normals
 
     def widths(self, plan: Plan) -> np.ndarray:
         """Millimetres across the cut at each sample: a gap if positive, an overlap if negative."""
         relative = np.linalg.inv(plan.matrices[self.other]) @ plan.matrices[self.segment]
-        return np.sum((transform_points(relative, self.samples.points) - self.samples.points) * self.samples.normals, 1)
+        return np.sum((transform_points(relative, self.facing_points) - self.samples.points) * self.samples.normals, 1)
 
     def extremes(self, plan: Plan) -> tuple[float, float]:
         """The widest gap and the deepest overlap."""
@@ -48,37 +56,52 @@ class OsteotomyInterface:
 
 def joints_of(plan: Plan) -> tuple[OsteotomyInterface, ...]:
     """The first call after a change of cuts takes a moment."""
+    return tuple(each for each in saw_faces(plan) if each.segment in plan.segments)
+
+
+def saw_faces(plan: Plan) -> tuple[OsteotomyInterface, ...]:
+    """With those that bone is removed from."""
     anatomy = plan.anatomy
     key = anatomy.cranium, anatomy.mandible, anatomy.canal, anatomy.roots, *anatomy.canals.values(), plan.cuts
     return anatomy.cache.get("interfaces", key, lambda: _interfaces(plan))
 
 
 def _interfaces(plan: Plan) -> tuple[OsteotomyInterface, ...]:
-    anatomy = plan.anatomy
-    interfaces = []
-    canal, roots = (SurfaceQueries(part) if len(part.faces) else None for part in (anatomy.nerves, anatomy.whole_teeth))
-    for pair in combinations(plan.segments, 2):
-        if plan.bone_of(pair[0]) != plan.bone_of(pair[1]):
+    anatomy, pieces, interfaces = plan.anatomy, plan.pieces | plan.cut_away, []
+    canal, roots = (queries_of(part) if len(part.faces) else None for part in (anatomy.nerves, anatomy.whole_teeth))
+    for pair in combinations(pieces, 2):
+        if plan.bone_of(pair[0]) != plan.bone_of(pair[1]) or pair[0] not in plan.segments:
             continue
         cut, segment, other = _cut_between(plan, *pair)
+        segment, other = (segment, other) if other in plan.segments else (other, segment)
         loaded = isinstance(cut, LoadedSegment)
-        shared = _shared(plan.pieces[other], plan.pieces[segment], LOADED_TOUCHING_MM if loaded else TOUCHING_MM)
+        shared = _shared(pieces[other], pieces[segment], LOADED_TOUCHING_MM if loaded else TOUCHING_MM)
         for blade, surface in _by_blade(cut, shared).items():
             if surface.face_areas.sum() > SMALLEST_MM2:
                 samples = scatter(surface, SPACING_MM)
                 title = ", ".join(filter(None, (title_of(segment if cut.segment == "maxilla" else cut.segment), blade)))
-                nerve = _clearance(canal, samples) if plan.bone_of(segment) == "mandible" else None
-                interfaces.append(
-                    OsteotomyInterface(
-                        title, cut, blade, segment, other, surface, samples, nerve, _clearance(roots, samples)
-                    )
+                clearances = (
+                    _clearance(canal, samples) if plan.bone_of(segment) == "mandible" else None,
+                    _clearance(roots, samples),
                 )
-    return tuple(interfaces)
+                interfaces.append(OsteotomyInterface(title, cut, blade, segment, other, surface, samples, *clearances))
+    return (*interfaces, *_across_wedges(plan, interfaces))
+
+
+def _across_wedges(plan: Plan, faces: list[OsteotomyInterface]) -> Iterator[OsteotomyInterface]:
+    """Two pieces that had a removed one between them now meet each other."""
+    for near, far in combinations((face for face in faces if face.segment not in plan.segments), 2):
+        if near.segment == far.segment and near.other != far.other and isinstance(far.cut, Cut):
+            points, normals = near.samples.points, near.samples.normals
+            rate = normals @ far.cut.blades[0].normal
+            if np.abs(rate).min() > 0.5:
+                removed = np.abs(far.cut.blades[0].height(points) / rate)
+                yield replace(near, title=title_of(far.other), cut=far.cut, segment=far.other, removed=removed)
 
 
 def _cut_between(plan: Plan, first: str, second: str) -> tuple[Osteotomy, str, str]:
     """The earliest cut that parts two pieces, the one on its freed side, and the other."""
-    sources = plan.layout.sources
+    sources = plan.layout.origins
 
     def comes_from(name: str, segment: str) -> bool:
         return name == segment or (name in sources and comes_from(sources[name], segment))
@@ -108,8 +131,8 @@ def _shared(piece: Surface, neighbour: Surface, touching: float) -> Surface:
 def _by_blade(cut: Osteotomy, shared: Surface) -> dict[str, Surface]:
     if not isinstance(cut, Cut) or len(cut.blades) == 1:
         return {"": shared}
-    normals = np.array([blade.normal for blade in (*cut.blades, *cut.limits)])
-    nearest = np.abs(shared.face_vectors @ normals.T).argmax(axis=1)
+    centres = shared.face_centres
+    nearest = np.argmin([np.abs(blade.height(centres)) for blade in (*cut.blades, *cut.limits)], axis=0)
     return {blade.name: shared.only(nearest == index) for index, blade in enumerate(cut.blades)}
 
 

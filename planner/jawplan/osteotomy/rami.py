@@ -8,7 +8,7 @@ from jawplan.geometry.transforms import about, transform_points
 from jawplan.head.anatomy import Anatomy
 from jawplan.head.landmarks import CONDYLES
 from jawplan.osteotomy.cuts import Cut, Osteotomy
-from jawplan.osteotomy.placement import propose
+from jawplan.osteotomy.operations import default_cut
 
 BORDER_WEIGHT = 0.1
 """A step in the lower border is better than a ramus turned far out of its muscles' line."""
@@ -30,7 +30,7 @@ def sagittal_split(anatomy: Anatomy, cut: Osteotomy | None, condyle: str) -> Cut
     if isinstance(cut, Cut) and cut.kind == "bsso":
         return cut
     try:
-        return propose(anatomy, "bsso")[CONDYLES.index(condyle)]
+        return default_cut(anatomy, ("bsso", ("ramus_left", "ramus_right")[CONDYLES.index(condyle)]))
     except PlanError:
         return None
 

@@ -10,8 +10,9 @@ from jawplan.geometry.surface import Surface
 from jawplan.head.anatomy import Anatomy
 from jawplan.head.landmarks import CONDYLES
 from jawplan.head.teeth import BONES, TEETH, arch_line
-from jawplan.osteotomy.cuts import Cut, Osteotomy
-from jawplan.osteotomy.pieces import frees
+from jawplan.osteotomy.cuts import Cut, Join, LoadedSegment, Osteotomy
+from jawplan.osteotomy.sheets import height_in
+from jawplan.osteotomy.sketch import Sketch
 
 ON_LOADED_MM = 1.0
 ARCH_STRIDE = 4
@@ -45,10 +46,17 @@ class Segments:
     def __init__(self, anatomy: Anatomy, cuts: tuple[Osteotomy, ...]) -> None:
         self._anatomy = anatomy
         self._cuts = cuts
-        self.sources = {
-            name: cut.source for cut in cuts for name in (cut.segment, cut.rest) if name not in ("", cut.source)
+        self.origins = {
+            name: cut.source
+            for cut in cuts
+            for name in (cut.segment, cut.rest)
+            if name not in ("", cut.source) and not isinstance(cut, Join)
         }
-        """What each was cut from."""
+        """What each piece was cut from, even if it has since been joined to another or removed."""
+        self._hosts = {cut.source: cut.into for cut in cuts if isinstance(cut, Join)}
+        gone = {*self._hosts, *(cut.segment for cut in cuts if cut.removes)}
+        self.sources = {name: self.host_of(source) for name, source in self.origins.items() if name not in gone}
+        """Likewise for those that are left, in terms of each other."""
         groups = {cut.source for cut in cuts if cut.rest}
         self.names = tuple(name for name in ("cranium", "mandible", *self.sources) if name not in groups)
         self.roles: dict[str, Role] = {}
@@ -58,24 +66,37 @@ class Segments:
             self._add_roles(jaw)
 
     def bone_of(self, segment: str) -> str:
-        while segment in self.sources:
-            segment = self.sources[segment]
+        while segment in self.origins:
+            segment = self.origins[segment]
         return segment
 
+    def host_of(self, piece: str) -> str:
+        """Itself, unless it has been joined to another."""
+        return self.host_of(self._hosts[piece]) if piece in self._hosts else piece
+
     def owners(self, bone: str, points: np.ndarray) -> np.ndarray:
-        """The segment that holds each point of the "cranium" or the "mandible"."""
+        """The segment that holds each point of the "cranium" or the "mandible". A removed one goes with its stump."""
+        cuts = [cut for cut in self._cuts if self.bone_of(cut.source) == bone and not cut.removes]
+        surface, count = getattr(self._anatomy, bone), len(points)
+        if any(isinstance(cut, Cut) and cut.is_free for cut in cuts):
+            points = np.r_[points, Sketch.of(surface).nodes]
         owners = np.full(len(points), bone, object)
-        for cut in self._cuts:
+        for cut in cuts:
             reached = owners == cut.source
-            if not reached.any():
-                continue
-            if isinstance(cut, Cut):
-                freed = frees(cut, points)
-            else:
-                freed = lies_on(cut.surface, getattr(self._anatomy, bone), points)
-            owners[reached & freed] = cut.segment
-            owners[reached & ~freed] = cut.rest or cut.source
-        return owners
+            if isinstance(cut, Join):
+                owners[reached] = cut.into
+            elif reached.any():
+                if isinstance(cut, LoadedSegment):
+                    freed = lies_on(cut.surface, surface, points)
+                else:
+                    freed = (
+                        Sketch.of(surface).frees(cut, reached[count:], points)
+                        if cut.is_free
+                        else height_in(cut, points) >= 0
+                    )
+                owners[reached & freed] = cut.segment
+                owners[reached & ~freed] = cut.rest or cut.source
+        return owners[:count]
 
     def carries_teeth(self, segment: str) -> bool:
         """Itself, or on a piece that was cut from it."""

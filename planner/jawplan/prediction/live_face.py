@@ -8,6 +8,7 @@ import numpy as np
 from jawplan.errors import OutOfDateError, PlanError
 from jawplan.geometry.queries import SurfacePoints
 from jawplan.osteotomy.cuts import Osteotomy
+from jawplan.osteotomy.implants import Implant
 from jawplan.osteotomy.plan import Plan
 from jawplan.prediction.contact.contact import CutBone
 from jawplan.prediction.engines.engine import SkinResponse
@@ -26,9 +27,13 @@ class LiveFace:
     bone: CutBone
     engine: str
     warnings: tuple[str, ...]
+    implants: tuple[Implant, ...] = ()
+    reshaped: np.ndarray | None = None
+    """The displacement that implants and removed bone give, whatever moves."""
 
     def check_plan(self, plan: Plan) -> None:
         same_cuts = plan.cuts == self.cuts or [c.identity for c in plan.cuts] == [c.identity for c in self.cuts]
+        same_cuts &= [each.surface.identity for each in plan.implants] == [i.surface.identity for i in self.implants]
         if not (same_cuts and plan.anatomy.same_tissue(self.patient.anatomy)):
             raise OutOfDateError("This response of the skin", "prepare it again with Predictor.prepare")
 
@@ -39,7 +44,7 @@ class LiveFace:
         tissue, before, movable = patient.tissue, patient.anatomy.face, patient.interpolator.movable
         motions = self._motions(plan)
         outcome = self.response.displacement(motions)
-        displacement = outcome.value
+        displacement = outcome.value if self.reshaped is None else outcome.value + self.reshaped
         patient.contact.apply(displacement, motions, self.bone)
         vertices = before.vertices.copy()
         moved = patient.movable_at_rest + displacement @ tissue.frame[:3, :3].T.astype(np.float32)

@@ -1,6 +1,7 @@
 """From a plan to a face."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from threading import Lock
 
@@ -11,12 +12,13 @@ from jawplan.head.anatomy import Anatomy
 from jawplan.osteotomy.plan import Plan
 from jawplan.prediction import EngineName
 from jawplan.prediction.engines.engine import Engine
-from jawplan.prediction.engines.mechanics import MechanicalEngine
+from jawplan.prediction.engines.mechanics import MechanicalEngine, reshaped_skin
 from jawplan.prediction.engines.network import NetworkEngine, unfamiliar
 from jawplan.prediction.engines.paper import PaperEngine
 from jawplan.prediction.face import PredictedFace
 from jawplan.prediction.live_face import LiveFace
 from jawplan.prediction.patient_model import PatientModel
+from jawplan.prediction.tissue.reshaping import is_reshaped
 from jawplan.prediction.uncertainty import KINDS, TissueSpread
 from jawplan.progress import Progress, portion, silent
 from jawplan_models.device import run_with_fallback
@@ -80,14 +82,19 @@ class Predictor:
             live = self.prepare(plan, automatic, progress)
             return replace(live, warnings=reasons + live.warnings)
 
-        return self._cache.get("responses", (plan.cuts, chosen), made, KEPT_RESPONSES)
+        return self._cache.get("responses", (plan.cuts, plan.implants, chosen), made, KEPT_RESPONSES)
 
     def prepare_with(self, plan: Plan, engine: Engine, progress: Progress = silent) -> LiveFace:
         """As `prepare`, for any engine, and not kept."""
         patient = self.patient
         outcome = run_with_fallback(lambda device: engine.response(patient, plan, device, progress))
         warnings = outcome.warnings or patient.warnings
-        return LiveFace(patient, plan.cuts, outcome.value, patient.cut_bone(plan), engine.name, warnings)
+        reshaped = None
+        if is_reshaped(plan):
+            solving = partial(run_with_fallback, lambda device: reshaped_skin(patient, plan, device, progress))
+            reshaped = self._cache.get("reshaped", (plan.cuts, plan.implants), solving, keep=2).value
+        bone = patient.cut_bone(plan)
+        return LiveFace(patient, plan.cuts, outcome.value, bone, engine.name, warnings, plan.implants, reshaped)
 
     def engine_for(self, plan: Plan) -> tuple[EngineName, tuple[str, ...]]:
         """The automatic choice, with a sentence for the surgeon if it is not the network."""

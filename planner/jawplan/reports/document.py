@@ -77,6 +77,7 @@ def write_report(
     for when, after in (("Before", False), ("As planned", True)):
         parts.append(pictures([(f"{when}, {view.lower()}", drawn.bone(view, after)) for view in BONE_VIEWS]))
     parts += _section("Widest gap and deepest overlap at each cut", tables.gap_table(plan, joints))
+    parts += _section("Bone removed, grafts and implants", operation.volume_table(plan), (4, 1))
     parts += _section("Distance from each cut", tables.clearance_table(plan.anatomy, joints))
     progress(0.4, "Drawing the report")
     parts += [PageBreak(), text(f"The face, predicted by the {face.engine} engine", "heading")]

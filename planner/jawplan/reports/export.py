@@ -19,7 +19,9 @@ from jawplan.dental.stages import STAGES
 from jawplan.errors import FileError
 from jawplan.files.atomic import replacing
 from jawplan.files.mesh import MeshConvention, write_mesh
+from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import transform_points, unit
+from jawplan.guides.guide import Guide
 from jawplan.head.colours import deviation_colours, fitting_scale, skin_colours
 from jawplan.head.norms import NORM_SETS
 from jawplan.head.portrait import portrait
@@ -29,6 +31,7 @@ from jawplan.measuring.asymmetry import asymmetry_by_region
 from jawplan.measuring.cephalometry import MEASURES, measure, provenance_of_measures
 from jawplan.measuring.changes import landmarks_after
 from jawplan.measuring.sites import whole_movements
+from jawplan.osteotomy.grafts import grafts_of
 from jawplan.osteotomy.plan import Plan
 from jawplan.prediction import DISCLAIMER
 from jawplan.prediction.face import PredictedFace
@@ -70,8 +73,8 @@ def export(
     """
     folder, plan, anatomy = Path(folder), case.plan, case.anatomy
     face.check_plan(plan)
-    files = _segment_files(plan.segments)
-    names = sorted({*files.values(), *FIXED_FILES, *([PHOTO] if anatomy.photo else [])})
+    files, other_files = _solid_files(plan)
+    names = sorted({*files.values(), *other_files.values(), *FIXED_FILES, *([PHOTO] if anatomy.photo else [])})
     progress(0.0, "Writing the meshes")
     make_room(folder, plan, [*names, SUMMARY], overwrite)
     # Listing the files first lets the next export replace this one even if it is interrupted.
@@ -87,6 +90,9 @@ def export(
         write_mesh(folder / PHOTO, photo, case.convention, {"colour": texture})
     for name, piece in plan.planned_pieces().items():
         write_mesh(folder / files[name], piece, case.convention)
+    for kind, solids in _other_solids(plan).items():
+        for name, solid in solids.items():
+            write_mesh(folder / other_files[kind, name], solid, case.convention)
     # Matplotlib's figures take a moment to load, which the window's start should not wait for.
     from jawplan.reports.pictures import write_overview
 
@@ -122,6 +128,32 @@ def export_splints(case: Case, splints: Sequence[Splint], folder: Path | str, ov
         write_mesh(folder / name, mesh, MeshConvention(case.convention.space), remark=stamp(case.plan))
 
 
+def export_guides(case: Case, guides: Sequence[Guide], folder: Path | str, overwrite: bool = False) -> None:
+    """In millimetres, as splints are."""
+    folder, files = Path(folder), {f"guide_{guide.name}.stl": guide for guide in guides}
+    for guide in guides:
+        guide.check_plan(case.plan)
+    refuse_if_stopped(case.plan, "guide")
+    make_room(folder, case.plan, files, overwrite)
+    for name, guide in files.items():
+        write_mesh(folder / name, guide, MeshConvention(case.convention.space), remark=stamp(case.plan))
+
+
+def _other_solids(plan: Plan) -> dict[str, dict[str, Surface]]:
+    """Removed bone lies as before surgery, and the others as planned."""
+    return {"removed": plan.removed_bone, "grafts": grafts_of(plan), "implants": plan.planned_implants()}
+
+
+def _solid_files(plan: Plan) -> tuple[dict[str, str], dict[tuple[str, str], str]]:
+    """Those of the segments, and of the other solids."""
+    others = [(kind, name) for kind, solids in _other_solids(plan).items() for name in solids]
+    stems = [
+        f"{kind.removesuffix('s')} {name}".removesuffix(" implant").replace(" ", "_").lower() for kind, name in others
+    ]
+    files = _file_names([*plan.segments, *stems])
+    return dict(zip(plan.segments, files, strict=False)), dict(zip(others, files[len(plan.segments) :], strict=True))
+
+
 def _origin(plan: Plan) -> dict[str, Any]:
     return {"program": "jawplan", "patient": plan.anatomy.patient_code, "plan": plan.code}
 
@@ -133,7 +165,7 @@ def summary(case: Case, face: PredictedFace, warnings: Sequence[str] = ()) -> di
     to_file = np.linalg.inv(from_file)
     head_frame = to_file @ anatomy.head_frame
     head_frame[:3, :3] = unit(head_frame[:3, :3].T).T
-    after, files = landmarks_after(plan, face), _segment_files(plan.segments)
+    after, (files, other_files) = landmarks_after(plan, face), _solid_files(plan)
     findings, provenance = check(case), provenance_of_measures(anatomy)
     norms, airway = NORM_SETS[case.norm_set], airway_of(case)
     measured = [measure(marks, anatomy.head_frame) for marks in (anatomy.landmarks, after)]
@@ -146,6 +178,13 @@ def summary(case: Case, face: PredictedFace, warnings: Sequence[str] = ()) -> di
         "segments": {
             name: {"matrix": (to_file @ plan.matrices[name] @ from_file).tolist(), "file": files[name]}
             for name in plan.segments
+        },
+        "operations": plan.operations,
+        **{
+            kind: {
+                name: {"volume_mm3": solid.volume, "file": other_files[kind, name]} for name, solid in solids.items()
+            }
+            for kind, solids in _other_solids(plan).items()
         },
         "movements": {name: str(movement) for name, movement in plan.moved.items()},
         "whole_movements": {name: asdict(movement) for name, movement in whole_movements(plan).items()},
@@ -193,15 +232,15 @@ def summary(case: Case, face: PredictedFace, warnings: Sequence[str] = ()) -> di
     }
 
 
-def _segment_files(segments: Sequence[str]) -> dict[str, str]:
-    """A typed name can't lead out of the folder, or onto another segment's file."""
-    files: dict[str, str] = {}
-    for name in segments:
+def _file_names(names: Sequence[str]) -> list[str]:
+    """A typed name can't lead out of the folder, or onto another solid's file."""
+    files: list[str] = []
+    for name in names:
         stem = re.sub(r"[^\w -]", "_", name)[:60].strip(" -") or "segment"
-        stem = re.sub(r"(?i)^splint_", "segment_splint_", stem)
-        while WINDOWS_DEVICES.fullmatch(stem) or f"{stem}.stl".casefold() in map(str.casefold, files.values()):
+        stem = re.sub(r"(?i)^(splint|guide)_", r"segment_\1_", stem)
+        while WINDOWS_DEVICES.fullmatch(stem) or f"{stem}.stl".casefold() in map(str.casefold, files):
             stem += "_"
-        files[name] = f"{stem}.stl"
+        files.append(f"{stem}.stl")
     return files
 
 

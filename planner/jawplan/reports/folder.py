@@ -33,7 +33,7 @@ def stamp(plan: Plan) -> str:
 def make_room(folder: Path, plan: Plan, names: Iterable[str], overwrite: bool = False) -> None:
     """Clears away other plans' files, and the earlier output that `names` replaces, before anything new is written."""
     names = set(names)
-    outputs = [output for output in (exported_in(folder), *_splints_in(folder)) if output is not None]
+    outputs = [output for output in (exported_in(folder), *_printables_in(folder)) if output is not None]
     ours = {name for output in outputs for name in output.names}
     for name in sorted(names - ours):
         if (folder / name).exists() and not overwrite:
@@ -73,8 +73,8 @@ def is_report_of(path: Path, plan: Plan) -> bool:
         return f"PATIENT={plan.anatomy.patient_code} PLAN=".encode() in file.read(LARGEST_REPORT_BYTES)
 
 
-def _splints_in(folder: Path) -> list[Output | None]:
-    return [written_as(path) for path in sorted(folder.glob("splint_*.stl"))]
+def _printables_in(folder: Path) -> list[Output | None]:
+    return [written_as(path) for path in sorted([*folder.glob("splint_*.stl"), *folder.glob("guide_*.stl")])]
 
 
 def _remove(path: Path) -> None:

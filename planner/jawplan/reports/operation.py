@@ -10,33 +10,26 @@ from jawplan.head.landmarks import describe, stem_of
 from jawplan.head.movement import SHIFTS, TURNS, amount_in_words
 from jawplan.measuring.sites import Site, whole_movements
 from jawplan.osteotomy.cuts import title_of
-from jawplan.osteotomy.placement import OPERATIONS
+from jawplan.osteotomy.grafts import grafts_of
+from jawplan.osteotomy.operations import OPERATIONS
 from jawplan.osteotomy.plan import Plan
+from jawplan.osteotomy.widening import can_widen, widening
 from jawplan.reports.tables import TextTable
 
 TEETH = {"U1": "incisor", "L1": "incisor", "U3": "canine"}
-NAMES = {
-    "lefort1": "Le Fort I",
-    "lefort1_two_piece": "Le Fort I in two pieces",
-    "lefort1_three_piece": "Le Fort I in three pieces",
-    "bsso": "BSSO",
-    "bsso_left": "Left sagittal split",
-    "bsso_right": "Right sagittal split",
-    "chin": "Genioplasty",
-}
 
 
 def procedures(plan: Plan) -> dict[str, list[str]]:
     """Those on the "maxilla", the "mandible" and the "chin"."""
     named: dict[str, list[str]] = {"maxilla": [], "mandible": [], "chin": []}
-    for operation in plan.operations:
-        freed = OPERATIONS[operation][0]
-        named["mandible" if freed.startswith("ramus") else freed].append(NAMES[operation])
-    standard = {"mandible", *(name for operation in plan.operations for name in OPERATIONS[operation])}
-    for cut in (cut for cut in plan.cuts if cut.segment not in standard):
-        named["mandible" if plan.bone_of(cut.segment) == "mandible" else "maxilla"].append(
-            f"Cut for {title_of(cut.segment)}"
-        )
+    for operation in map(OPERATIONS.__getitem__, plan.operations):
+        named[operation.part].append(operation.title)
+    standard = {"mandible", *(name for operation in plan.operations for name in OPERATIONS[operation].segments)}
+    for cut in (cut for cut in plan.cuts if cut.segment in set(plan.segments) - standard or cut.removes):
+        if cut.segment not in standard:
+            words = f"{'Removal of' if cut.removes else 'Cut for'} {title_of(cut.segment)}"
+            named["mandible" if plan.bone_of(cut.segment) == "mandible" else "maxilla"].append(words)
+    named["chin"] += [implant.name for implant in plan.implants]
     return named
 
 
@@ -70,7 +63,8 @@ def _read_at(plan: Plan, segment: str) -> str:
 def movement_lines(plan: Plan) -> list[str]:
     """Whole movements from the skull."""
     moved = whole_movements(plan).items()
-    return [
+    widened = [f"Upper arch widened by {widening(plan):.1f} mm"] if can_widen(plan) and widening(plan) > 0.05 else []
+    return widened + [
         f"{title_of(name)}, at the {_read_at(plan, name)}: {move}" for name, move in moved if str(move) != "not moved"
     ]
 
@@ -80,7 +74,7 @@ def whole_movement_table(plan: Plan) -> TextTable:
     for name, move in whole_movements(plan).items():
         turns = [amount_in_words(word, getattr(move, word)) for word in TURNS if abs(getattr(move, word)) >= 0.05]
         shifts = [amount_in_words(word, getattr(move, word)) for word in SHIFTS]
-        if name not in plan.layout.rami:
+        if name not in plan.layout.rami or max(abs(getattr(move, word)) for word in SHIFTS) >= 0.05:
             rows.append([f"{title_of(name)} ({_read_at(plan, name)})", *shifts, ", ".join(turns) or "none"])
     return TextTable(("From the skull", "Forward", "Up", "Side", "Turned"), rows)
 
@@ -92,6 +86,20 @@ def site_table(sites: list[Site]) -> TextTable:
     return TextTable(
         ("At the cuts (mm)", "Right", "Middle", "Left"),
         [[n, *(readings.get((n, s), "") for s in sides)] for n in names],
+    )
+
+
+def volume_table(plan: Plan) -> TextTable:
+    """Bone that is taken out, and what is put in."""
+    solids = {f"Removed: {title_of(name)}": solid for name, solid in plan.cut_away.items()}
+    overlaps = {
+        name.removesuffix(" overlap"): solid for name, solid in plan.removed_bone.items() if name not in plan.cut_away
+    }
+    solids |= {f"Overlap trimmed from {title_of(name)}": solid for name, solid in overlaps.items()}
+    solids |= {f"Graft at {title_of(name)}": solid for name, solid in grafts_of(plan).items()}
+    solids |= {f"{each.name}, on {title_of(plan.carrier_of(each))}": each.surface for each in plan.implants}
+    return TextTable(
+        ("Taken out or put in", "Volume"), [[name, f"{s.volume / 1000:.2f} cm³"] for name, s in solids.items()]
     )
 
 

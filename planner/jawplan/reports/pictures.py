@@ -1,6 +1,6 @@
 """Pictures for exports, by ray casting: they need no screen and no graphics driver."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +15,11 @@ from jawplan.files.atomic import replacing
 from jawplan.geometry.queries import SurfaceQueries
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import unit
-from jawplan.head.colours import bone_colours, deviation_colours, fitting_scale, marked_as_rebuilt
+from jawplan.head.colours import GRAFT, IMPLANT, bone_colours, deviation_colours, fitting_scale, marked_as_rebuilt
 from jawplan.head.orientation import VIEWS
 from jawplan.head.portrait import portrait
 from jawplan.measuring.changes import Midline
+from jawplan.osteotomy.grafts import grafts_of
 from jawplan.osteotomy.plan import Plan
 from jawplan.prediction import DISCLAIMER
 from jawplan.prediction.face import PredictedFace
@@ -64,12 +65,28 @@ class PlanPictures:
         self._plan, self._face = plan, face
 
     @cached_property
-    def _bones(self) -> tuple[list[SurfaceQueries], np.ndarray]:
+    def _bone_before(self) -> tuple[SurfaceQueries, np.ndarray]:
+        return self._coloured(self._plan.pieces | self._plan.cut_away, {}, [])
+
+    @cached_property
+    def planned_bone(self) -> tuple[SurfaceQueries, np.ndarray]:
         plan = self._plan
-        colours = np.concatenate([bone_colours(plan.anatomy, name, piece) for name, piece in plan.pieces.items()])
-        return [
-            SurfaceQueries(Surface.joined(pieces.values())) for pieces in (plan.pieces, plan.planned_pieces())
-        ], colours
+        added = [(solid, IMPLANT) for solid in plan.planned_implants().values()]
+        return self._coloured(
+            plan.kept_pieces, plan.matrices, added + [(each, GRAFT) for each in grafts_of(plan).values()]
+        )
+
+    def _coloured(
+        self, pieces: dict[str, Surface], matrices: dict[str, np.ndarray], added: list[tuple[Surface, tuple]]
+    ) -> tuple[SurfaceQueries, np.ndarray]:
+        anatomy = self._plan.anatomy
+        solids = [piece.transformed(matrices.get(name, np.eye(4))) for name, piece in pieces.items()]
+        colours = [
+            piece.cache.get("colours", name, partial(bone_colours, anatomy, name, piece))
+            for name, piece in pieces.items()
+        ]
+        colours += [np.tile(colour, (len(solid.vertices), 1)) for solid, colour in added]
+        return SurfaceQueries(Surface.joined([*solids, *(solid for solid, _ in added)])), np.concatenate(colours)
 
     @cached_property
     def _portraits(self) -> list[tuple[SurfaceQueries, np.ndarray]]:
@@ -77,15 +94,11 @@ class PlanPictures:
         return [(SurfaceQueries(surface), colours) for surface, colours in shown]
 
     def bone(self, view: str, planned: bool) -> np.ndarray:
-        return shaded(self._bones[0][planned], self._bones[1], self._plan, view)
-
-    @property
-    def planned_bone(self) -> tuple[SurfaceQueries, np.ndarray]:
-        return self._bones[0][True], self._bones[1]
+        return shaded(*(self.planned_bone if planned else self._bone_before), self._plan, view)
 
     def bone_as_in(self, position: Plan) -> tuple[SurfaceQueries, np.ndarray]:
         """For another placing of the same pieces."""
-        return SurfaceQueries(Surface.joined(position.planned_pieces().values())), self._bones[1]
+        return self._coloured(position.kept_pieces, position.matrices, [])
 
     def portrait(self, view: str, predicted: bool) -> np.ndarray:
         return shaded(*self._portraits[predicted], self._plan, view)

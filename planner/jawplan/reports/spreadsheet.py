@@ -30,6 +30,7 @@ def write_tables(case: Case, face: PredictedFace, path: Path | str) -> None:
         "Splints": operation.splint_table(plan),
         "Landmarks": tables.landmark_table(plan, face),
         "Gaps": tables.gap_table(plan, joints_of(plan)),
+        "Volumes": operation.volume_table(plan),
         "Distance from each cut": tables.clearance_table(plan.anatomy, joints_of(plan)),
         "Cephalometry": tables.measurement_table(case, [("Planned", plan, face)]),
         "Asymmetry": tables.asymmetry_table(plan.anatomy, face),

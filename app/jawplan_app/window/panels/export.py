@@ -8,14 +8,15 @@ from typing import Any
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QFormLayout, QWidget
 
 import jawplan
+from jawplan.case.case import Case
 from jawplan.checks.gate import make_splints
-from jawplan.dental.splints import Splint
 from jawplan.dental.stages import STAGES, check_splint, on_both_jaws
 from jawplan.errors import JawplanError
+from jawplan.guides.guide import NEVER_PRINTED
 from jawplan.measuring.sites import sites_of
 from jawplan.osteotomy.splint_settings import RANGES
 from jawplan.progress import Progress, portion
-from jawplan.reports.export import export, export_splints
+from jawplan.reports.export import export, export_guides, export_splints
 from jawplan.reports.operation import movement_lines, operation_in_words, order_in_words
 from jawplan.reports.spreadsheet import write_tables
 from jawplan_app.state import result_views
@@ -62,18 +63,24 @@ class ExportPanel(Panel):
             QComboBox(),
         )
         self.shown.activated.connect(lambda index: workspace.show(result_view=[None, *self._result_views][index]))
-        self.add("Splints", settings, self.hinged, self._refusal, row(self.make, self.shown), self.result)
+        self.make_guides = button("Make guides…", self._make_guides)
+        self.make_guides.setToolTip(NEVER_PRINTED)
+        self.add(
+            "Splints and guides",
+            settings,
+            self.hinged,
+            self._refusal,
+            row(self.make, self.make_guides),
+            self.shown,
+            self.result,
+        )
         self.add("The operation", self.summary)
         self.column.addStretch()
         self._written: tuple[str, str] | None = None
         """What was last written, and the code of its plan."""
-        self._splints: list[Splint] = []
         self._result_views: list[ResultView] = []
-
-    @property
-    def splints(self) -> list[Splint]:
-        """Those made for the plan as it now stands."""
-        return [splint for splint in self._splints if splint.plan.code == self.workspace.plan.code]
+        self._made_for = ""
+        """The code of the plan whose splints or guides those show."""
 
     def refresh(self) -> None:
         case, result_view = self.workspace.case, self.workspace.display.result_view
@@ -88,9 +95,9 @@ class ExportPanel(Panel):
         self._frame.setText(f"Meshes line up with your data: {case.convention.space}, in {unit}.")
         for widget in (self.export, self.report, self.tables, self.animation):
             widget.setEnabled(self.workspace.derived.face is not None)
+        stops = sum(finding.stands for finding in self.workspace.findings or ())
         try:
             check_splint(case.plan)
-            stops = sum(finding.stands for finding in self.workspace.findings or ())
             self._refusal.setText(
                 "A stop stands: open the findings, on the left, to mend or accept it." if stops else ""
             )
@@ -99,7 +106,8 @@ class ExportPanel(Panel):
         self.result.setText(self._last_written())
         self.make.setEnabled(not self._refusal.text())
         self._refusal.setVisible(not self.make.isEnabled())
-        self.shown.setVisible(bool(self.splints))
+        self.make_guides.setEnabled(bool(case.plan.cuts) and not stops)
+        self.shown.setVisible(self._made_for == case.plan.code)
         self.shown.setCurrentIndex(
             1 + self._result_views.index(result_view) if result_view in self._result_views else 0
         )
@@ -169,19 +177,31 @@ class ExportPanel(Panel):
             self._start(path, lambda progress: jawplan.write_animation(plan, face, path, progress))
 
     def _make_splints(self) -> None:
+        def made(case: Case, folder: str, progress: Progress) -> dict[str, ResultView]:
+            export_splints(case, splints := make_splints(case.plan, progress), folder)
+            return {STAGES[splint.stage]: result_views.of_splint(splint) for splint in splints}
+
+        self._make_printable("splints", made, "")
+
+    def _make_guides(self) -> None:
+        def made(case: Case, folder: str, progress: Progress) -> dict[str, ResultView]:
+            export_guides(case, guides := jawplan.make_guides(case.plan, progress), folder)
+            return {guide.title: result_views.of_guide(guide) for guide in guides}
+
+        self._make_printable("guides", made, f" {NEVER_PRINTED}")
+
+    def _make_printable(
+        self, what: str, made: Callable[[Case, str, Progress], dict[str, ResultView]], remark: str
+    ) -> None:
         case = self.workspace.case
 
-        def work(progress: Progress) -> tuple[list[Splint], list[ResultView]]:
-            splints = make_splints(case.plan, portion(progress, 0, 0.9))
-            export_splints(case, splints, folder)
-            return splints, [result_views.of_splint(splint) for splint in splints]
-
-        def done(made: tuple[list[Splint], list[ResultView]]) -> None:
-            self._splints, self._result_views = made
-            self._written = f"the splints to {Path(folder)}, in millimetres.", case.plan.code
+        def done(views: dict[str, ResultView]) -> None:
+            self._result_views, self._made_for = list(views.values()), case.plan.code
+            self._written = f"the {what} to {Path(folder)}, in millimetres.{remark}", case.plan.code
             self.shown.clear()
-            self.shown.addItems(["Show the head", *(STAGES[splint.stage] for splint in self._splints)])
-            self.workspace.show(result_view=self._result_views[0] if self.splints and self.isVisible() else None)
+            self.shown.addItems(["Show the head", *views])
+            is_current = self._made_for == self.workspace.plan.code and self.isVisible()
+            self.workspace.show(result_view=self._result_views[0] if is_current else None)
 
-        if folder := QFileDialog.getExistingDirectory(self, "Write the splints to", self._place()):
-            self.workspace.jobs.start("export splints", work, done)
+        if folder := QFileDialog.getExistingDirectory(self, f"Write the {what} to", self._place()):
+            self.workspace.jobs.start(f"export {what}", lambda told: made(case, folder, portion(told, 0, 0.9)), done)

@@ -9,6 +9,7 @@ from jawplan.head.movement import SHIFTS, TURNS
 from jawplan.measuring.rulers import ruler_rows
 from jawplan.measuring.sites import whole_movements
 from jawplan.osteotomy.cuts import title_of
+from jawplan.osteotomy.widening import MOST_MM, can_widen, widening, with_widening
 from jawplan.reports.tables import TextTable, about_norms, gap_table, landmark_table, measurement_table
 from jawplan_app.state.display import Tool
 from jawplan_app.state.workspace import Workspace
@@ -34,7 +35,20 @@ class MovePanel(Panel):
         self.follow = QCheckBox("Rami swing to fit the mandible")
         self.follow.clicked.connect(lambda on: workspace.edit_plan(lambda plan: plan.with_rami_following(on)))
         self._rides = label(role="hint")
-        self.add("Segment", row(self.segment, self.pivot, self._reset), self.movement, self.follow)
+        self.trim, self.graft, self.volumes = (
+            QCheckBox("Remove overlap"),
+            QCheckBox("Graft its gap"),
+            label(role="hint"),
+        )
+        self.trim.clicked.connect(lambda on: workspace.edit_plan(lambda plan: plan.with_overlap_trimmed(on)))
+        self.graft.clicked.connect(lambda on: workspace.edit_plan(lambda plan: plan.with_graft(self._grafted, on)))
+        self.widening = NumberField(MOST_MM)
+        self.widening.edited.connect(lambda amount: workspace.edit_plan(lambda plan: with_widening(plan, amount)))
+        self.widening.refused.connect(workspace.notice.emit)
+        self._widen = row(label("Widen the upper arch by, mm"), self.widening)
+        self.column.setSpacing(4)
+        self.add("Segment", row(self.segment, self.pivot, self._reset), self.movement, self._widen, self.follow)
+        self.add(row(self.trim, self.graft), self.volumes)
         self.landmarks, self.measurements, self.gaps, self.tabs = Table(), Table(), Table(), QTabWidget()
         for table, title in ((self.landmarks, "Landmarks"), (self.measurements, "Measures"), (self.gaps, "Gaps")):
             self.tabs.addTab(table, title)
@@ -45,6 +59,10 @@ class MovePanel(Panel):
     @property
     def _chosen(self) -> str:
         return self.workspace.display.segment or "mandible"
+
+    @property
+    def _grafted(self) -> str:
+        return next(iter(self.workspace.plan.layout.upper_jaw), "") if self._chosen == "jaws" else self._chosen
 
     @property
     def _table(self) -> Table:
@@ -58,8 +76,14 @@ class MovePanel(Panel):
         self.pivot.setEnabled(chosen is not None and chosen not in plan.layout.rami)
         self._reset.setEnabled(bool(movement))
         self.movement.show_movement(movement)
-        for word, field in self.movement.fields.items():
-            field.setEnabled(chosen is not None and word in plan.free_words(chosen))
+        self.movement.setEnabled(chosen is not None)
+        self._widen.setVisible(can_widen(plan))
+        self.widening.show_value(widening(plan) if can_widen(plan) else 0)
+        self.trim.setChecked(plan.trims_overlap)
+        self.graft.setChecked(self._grafted in plan.grafts)
+        self.graft.setEnabled(self._grafted in plan.layout.sources)
+        self.volumes.setText(self.workspace.derived.volumes() or self.volumes.text() * self.workspace.jobs.dragging)
+        self.volumes.setVisible(bool(self.volumes.text()))
         self.follow.setVisible(bool(plan.layout.rami))
         self.follow.setChecked(plan.rami_follow)
         parent = plan.parents.get(chosen or "", "cranium")

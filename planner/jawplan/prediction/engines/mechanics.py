@@ -45,12 +45,21 @@ class MechanicalEngine:
         return patient.interpolator.interpolate(plan.segments[1:], sampled, device)
 
 
+def reshaped_skin(patient: PatientModel, plan: Plan, device: torch.device, progress: Progress) -> np.ndarray:
+    """(movable vertices, 3): what implants and removed bone do to the face. No rigid motion says that."""
+    attachment = patient.attachment(plan)
+    still = Attachment(("shape",), np.full_like(attachment.segment, -1), attachment.strength)
+    sampled = mechanical_response(patient.tissue, still, POPULATION, device, progress, patient.tissue.reshaping(plan))
+    return patient.interpolator.interpolate(still.segments, sampled, device).matrices[0, 3].reshape(-1, 3).copy()
+
+
 def mechanical_response(
     tissue: SoftTissue,
     attachment: Attachment,
     material: Material = POPULATION,
     device: torch.device | None = None,
     progress: Progress = silent,
+    offsets: np.ndarray | None = None,
 ) -> np.ndarray:
     """(skin samples, 3, segments, 12), in the tissue's frame."""
     grid, lips, boundary = _grid(tissue, material.cell_mm), tissue.lips, tissue.boundary
@@ -63,7 +72,7 @@ def mechanical_response(
         grid,
         _stiffness(tissue, grid, material),
         material.poisson,
-        Springs(boundary.samples.points, stiffness, attachment.segment, len(attachment.segments)),
+        Springs(boundary.samples.points, stiffness, attachment.segment, len(attachment.segments), offsets),
         fixed=lambda nodes: tissue.inset(nodes) < 1e-6,
         slit=Slit(lambda points: lips.height(points) > 0, lambda nodes: _in_slit(tissue, nodes)),
         device=device,

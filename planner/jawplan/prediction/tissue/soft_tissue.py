@@ -15,6 +15,7 @@ from jawplan.head.lips import Lips
 from jawplan.head.orientation import frankfort_frame
 from jawplan.osteotomy.plan import Plan
 from jawplan.prediction.tissue.mouth import Mouth
+from jawplan.prediction.tissue.reshaping import on_what_is_left, over_implants
 from jawplan_models.sampling import poisson_subsets
 
 THICKEST_MM = 34.0
@@ -166,7 +167,9 @@ class SoftTissue:
 
     def attachment(self, plan: Plan) -> Attachment:
         boundary = self.boundary
-        segment = np.where(boundary.measured, self.segment_of(plan, boundary.on_bone, boundary.lower), -1)
+        segment = np.where(
+            boundary.measured, self.segment_of(plan, on_what_is_left(plan, boundary.on_bone), boundary.lower), -1
+        )
         # The lower lip's rim stands clear of its own teeth, on the edge of the upper ones.
         height = self.lips.height(boundary.samples.points)
         strength = np.where(boundary.sliding & boundary.lower, smoothstep(-height, *LOWER_LIP_RIM_MM), 1.0)
@@ -182,6 +185,12 @@ class SoftTissue:
                     gap = (gap - BOUNDARY_SPACING_MM / 2) / (1 + boundary.sliding[own])
                     strength[own] *= smoothstep(gap, *FREE_OF_CUT_MM)
         return Attachment(plan.segments[1:], segment, strength)
+
+    def reshaping(self, plan: Plan) -> np.ndarray:
+        """How far implants and the removal of bone shift each boundary point."""
+        boundary = self.boundary
+        shifts = on_what_is_left(plan, boundary.on_bone) - boundary.on_bone
+        return (shifts + over_implants(plan, boundary.samples.transformed(self.frame))) @ self.frame[:3, :3]
 
     def segment_of(self, plan: Plan, on_bone: np.ndarray, lower: np.ndarray) -> np.ndarray:
         """For points on the uncut bone in the scan's frame: the index among the moving segments, or -1."""

@@ -10,7 +10,7 @@ from jawplan.geometry.transforms import about
 from jawplan.head.anatomy import Anatomy
 from jawplan.head.movement import SHIFTS, TURNS
 from jawplan.osteotomy.cuts import Cut
-from jawplan.osteotomy.placement import propose
+from jawplan.osteotomy.operations import propose
 from jawplan.osteotomy.plan import Plan
 
 CHANCES = {"lefort1": 0.8, "bsso": 0.75, "chin": 0.65}

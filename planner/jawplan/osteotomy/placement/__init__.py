@@ -1,0 +1,1 @@
+"""Where each standard cut goes on this patient."""
