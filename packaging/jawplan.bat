@@ -5,10 +5,10 @@ setlocal
 set "root=%~dp0.."
 set "python=%root%\.venv\Scripts\python.exe"
 
-if not exist "%python%" py -3 -m venv "%root%\.venv" || goto :no_python
+if not exist "%python%" py -3.14 -m venv "%root%\.venv" || goto :no_python
 fc /b "%root%\pyproject.toml" "%root%\.venv\installed.toml" >nul 2>nul && goto :ready
 echo Installing jawplan and its libraries. The first time takes a few minutes.
-"%python%" -m pip install --quiet --editable "%root%" || goto :failed
+"%python%" -m pip install --quiet --constraint "%root%\packaging\constraints.txt" --editable "%root%" || goto :failed
 copy /y "%root%\pyproject.toml" "%root%\.venv\installed.toml" >nul
 
 :ready
@@ -23,7 +23,7 @@ cd /d "%root%"
 exit /b
 
 :no_python
-echo jawplan needs Python 3.11 or later. Install it from python.org, then try again.
+echo jawplan needs Python 3.14. Install it from python.org, then try again.
 :failed
 pause
 exit /b 1

@@ -2,6 +2,8 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=$root/.venv
+# Open3D and h5py have no builds for a later one.
+version=$(<"$root/.python-version")
 
 # Each library that the wheels load from the system, with the Debian package that holds it.
 system_libraries=(
@@ -24,10 +26,14 @@ fail() {
     exit 1
 }
 
+is_our_python() {
+    "$1" -c "import $2, sys; sys.exit(not sys.version.startswith('$version.'))" 2>/dev/null
+}
+
 find_python() {
     local python
-    for python in ${PYTHON:-python3 python3.13 python3.12 python3.11}; do
-        if "$python" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+    for python in ${PYTHON:-python$version python3}; do
+        if is_our_python "$python" ensurepip; then
             echo "$python"
             return
         fi
@@ -36,7 +42,7 @@ find_python() {
 }
 
 venv_works() {
-    "$venv/bin/python" -c 'import pip' 2>/dev/null
+    is_our_python "$venv/bin/python" pip
 }
 
 missing_packages() {
@@ -73,8 +79,9 @@ install_python_packages() {
     local stamp=$venv/.set-up-for-$1 constraints=$root/packaging/constraints.txt project=$root inputs python
     inputs=$({ echo "$root"; cat "$root/pyproject.toml" "$constraints"; } | cksum)
     # A .venv that another tool made may only lack pip.
-    if ! venv_works && ! "$venv/bin/python" -m ensurepip >/dev/null 2>&1; then
-        python=$(find_python) || fail "jawplan needs Python 3.11 or later. Install it, or set PYTHON to its path."
+    venv_works || "$venv/bin/python" -m ensurepip >/dev/null 2>&1 || true
+    if ! venv_works; then
+        python=$(find_python) || fail "jawplan needs Python $version. Install it, or set PYTHON to its path."
         "$python" -m venv --clear "$venv"
     fi
     [[ $(cat "$stamp" 2>/dev/null) != "$inputs" ]] || return 0

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 import SimpleITK as sitk
 from scipy.spatial.transform import Rotation
 
@@ -102,3 +103,18 @@ def with_airway(case):
     air = np.clip(0.5 + (5 + np.abs(z + 30) / 8 - np.hypot(x, y - 20)) / 1.5, 0, 1).reshape(scan.values.shape)
     flesh = np.where((np.hypot(x, y - 20) < 16).reshape(air.shape), 20, scan.values)
     return replace(case, scan=scan.holding((flesh - 1020 * air).astype(np.int16)))
+
+
+def assert_whole(plan):
+    """Closed pieces, which with the removed bone add up to the unoperated."""
+    solids = plan.kept_pieces | plan.removed_bone
+    assert all(solid.is_closed and solid.volume > 0 for solid in solids.values())
+    for bone in ("cranium", "mandible"):
+        own = (solid for name, solid in solids.items() if plan.bone_of(name.removesuffix(" overlap")) == bone)
+        assert sum(solid.volume for solid in own) == pytest.approx(getattr(plan.anatomy, bone).volume, rel=1e-6)
+
+
+def head_moves(plan, face=None):
+    """Of the bone's landmarks, or of a face's: left, back and up."""
+    after = face.landmarks if face else plan.planned_landmarks()
+    return {name: (at - plan.anatomy.landmarks[name]) @ plan.anatomy.head_frame[:3, :3] for name, at in after.items()}

@@ -2,11 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 import torch
-
-Result = TypeVar("Result")
 
 CPU = torch.device("cpu")
 
@@ -29,7 +26,7 @@ def float64_device(device: torch.device) -> torch.device:
 
 
 @dataclass(frozen=True)
-class Outcome(Generic[Result]):
+class Outcome[Result]:
     """A result, the device that made it, and a sentence for the user if that was not the one first tried."""
 
     value: Result
@@ -41,7 +38,9 @@ class Outcome(Generic[Result]):
         return (self.warning,) if self.warning else ()
 
 
-def run_with_fallback(work: Callable[[torch.device], Result], device: torch.device | None = None) -> Outcome[Result]:
+def run_with_fallback[Result](
+    work: Callable[[torch.device], Result], device: torch.device | None = None
+) -> Outcome[Result]:
     """Call `work(device)`, by default on the best device, and again on the CPU if the GPU is full or fails.
 
     Other errors, such as bad input or a cancellation, pass through.

@@ -3,20 +3,17 @@
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier, Lock
-from typing import TypeVar
 
 import torch
 
 from jawplan_models.device import CPU
 
-Given = TypeVar("Given")
-Result = TypeVar("Result")
-
-
 _THREAD_COUNT = Lock()
 
 
-def in_parallel(work: Callable[[Given], Result], items: Iterable[Given], device: torch.device = CPU) -> list[Result]:
+def in_parallel[Given, Result](
+    work: Callable[[Given], Result], items: Iterable[Given], device: torch.device = CPU
+) -> list[Result]:
     """`list(map(work, items))` with no gradients, on as many threads as torch may use. A GPU needs none."""
 
     @torch.no_grad()

@@ -1,7 +1,5 @@
 """After surgery: what each segment really did, from a later scan, beside what was planned."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -126,7 +124,8 @@ def audited_plans(case: Case) -> tuple[Plan, Plan]:
     """As planned and as achieved."""
     if case.audit is None:
         raise PlanError("This case has no scan after surgery; audit it first.")
-    uncut = Plan(case.anatomy, case.audit.cuts, rami_follow=False)
+    implants = (audited_plan(case) or case.plan).implants
+    uncut = Plan(case.anatomy, case.audit.cuts, rami_follow=False, implants=implants)
     planned = replace(uncut.at_matrices(case.audit.planned), name=case.audit.plan_name)
     return planned, replace(uncut.at_matrices(case.audit.achieved), name="As operated")
 
@@ -191,8 +190,7 @@ def _unoperated(anatomy: Anatomy, bone: str) -> np.ndarray:
 
 def _untouched(plan: Plan, segment: str) -> Samples:
     """The segment's outside, away from the saw."""
-    piece = plan.pieces[segment]
-    samples = outer_samples(piece, 0.7, 3 * MOST_SAMPLES)
+    samples = outer_samples(plan.kept_pieces[segment], 0.7, 3 * MOST_SAMPLES)
     sawn = [
         scatter(interface.surface, 0.6).points
         for interface in joints_of(plan)

@@ -4,9 +4,7 @@ import hashlib
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Hashable
 from threading import RLock
-from typing import Any, TypeVar
-
-Value = TypeVar("Value")
+from typing import Any
 
 
 class Cache:
@@ -16,7 +14,7 @@ class Cache:
         self._kinds: dict[str, OrderedDict[Hashable, Any]] = defaultdict(OrderedDict)
         self._lock = RLock()
 
-    def get(self, kind: str, key: Hashable, make: Callable[[], Value], keep: int = 4) -> Value:
+    def get[Value](self, kind: str, key: Hashable, make: Callable[[], Value], keep: int = 4) -> Value:
         with self._lock:
             values = self._kinds[kind]
             if key in values:

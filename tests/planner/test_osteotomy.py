@@ -16,7 +16,7 @@ from jawplan.geometry.transforms import affine, transform_points
 from jawplan.importing.corrections import with_bone_painted, with_loaded_segment
 from jawplan.osteotomy.plan import Plan
 from jawplan.research.training.surgeries import random_cuts
-from tests.shapes import random_pose
+from tests.shapes import assert_whole, random_pose
 
 CARRIERS = {
     "U1": "maxilla",
@@ -35,13 +35,6 @@ CARRIERS |= {
     "Go_L": "ramus_left",
     "Co_R": "ramus_right",
 }
-
-
-def assert_whole(plan):
-    assert all(piece.is_closed and piece.volume > 0 for piece in plan.pieces.values())
-    for bone in ("cranium", "mandible"):
-        volume = sum(piece.volume for name, piece in plan.pieces.items() if plan.bone_of(name) == bone)
-        assert volume == pytest.approx(getattr(plan.anatomy, bone).volume, rel=1e-6)
 
 
 @pytest.mark.parametrize("head", ["demo", "visible_human"])

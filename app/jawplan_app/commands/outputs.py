@@ -1,7 +1,5 @@
 """What commands write and say. None replaces a file but its own earlier output for that patient, unless forced."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING

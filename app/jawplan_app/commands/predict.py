@@ -1,7 +1,5 @@
 """Cut, move and predict a case, and export the face and the segments."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """What several commands take in the same words: a plan's name, cuts, moves and trained networks."""
 
-from __future__ import annotations
-
 import re
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from dataclasses import replace

@@ -3,12 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from jawplan.progress import Progress
 from jawplan_app.state.jobs import Jobs, in_words
-
-Value = TypeVar("Value")
 
 
 @dataclass
@@ -30,7 +28,7 @@ class KeyedCache:
         self._entries: dict[str, _Entry] = {}
         self._told: set[str] = set()
 
-    def get(
+    def get[Value](
         self,
         name: str,
         key: tuple,
@@ -55,7 +53,7 @@ class KeyedCache:
         entry = self._entries.get(name)
         return entry.value if entry is not None and entry.key == key else None
 
-    def put(self, name: str, key: tuple, value: Value) -> Value:
+    def put[Value](self, name: str, key: tuple, value: Value) -> Value:
         self._entries[name] = _Entry(key, value, value)
         return value
 

@@ -1,7 +1,5 @@
 """What follows from the open case, and what each value depends on. Each is None until it is ready."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING

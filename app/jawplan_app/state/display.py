@@ -1,7 +1,5 @@
 """How the case is being looked at. None of this is saved or undone."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum

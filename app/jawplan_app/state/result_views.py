@@ -1,7 +1,5 @@
 """Things shown in the head's place for a while: an estimate, a splint, an audit. Made off the window's thread."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 

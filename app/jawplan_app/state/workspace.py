@@ -1,7 +1,5 @@
 """The open case, its history and its prediction. The widgets only display this."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The check's count, always in view, and its list: a click shows the place, and a stop can be accepted."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt

@@ -1,7 +1,5 @@
 """The main window: it lays out the parts and connects them."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """Opening cases, scans and meshes. The open case is replaced only once the new one is whole."""
 
-from __future__ import annotations
-
 import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path

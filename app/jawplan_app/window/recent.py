@@ -31,7 +31,7 @@ class RecentCases:
             with replacing(self._file) as temporary:
                 temporary.write_text(json.dumps([str(path) for path in self.paths]))
                 temporary.chmod(0o600)
-        except (OSError, JawplanError):
+        except OSError, JawplanError:
             self._workspace.notice.emit("The list of recent cases could not be changed.")
 
     def _note(self) -> None:

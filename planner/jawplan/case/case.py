@@ -1,7 +1,5 @@
 """A patient and the plans made for them. Every change gives a new case, so undo is a list of cases."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import count

@@ -89,7 +89,7 @@ def save_case(case: Case, path: Path | str, command: str = "") -> None:
                 "accepted": dict(plan.accepted),
                 "trims_overlap": plan.trims_overlap,
                 "grafts": sorted(plan.grafts),
-                "implants": [[each.name, each.bone, kept(each.surface)] for each in plan.implants],
+                "implants": [[each.name, each.bone, kept(each.surface), each.anchor] for each in plan.implants],
             }
             for plan in case.plans
         ],
@@ -203,9 +203,8 @@ def _cuts(described: list[Description], surfaces: dict[str, Surface]) -> tuple[O
             return LoadedSegment(cut["segment"], cut["source"], surfaces[cut["surface"]])
         if cut["kind"] == "join":
             return Join(cut["source"], cut["into"])
-        return Cut(
-            **cut | {"blades": blades(cut["blades"]), "limits": blades(cut["limits"]), "shape": shape(cut["shape"])}
-        )
+        nested: Description = {"blades": blades(cut["blades"]), "limits": blades(cut["limits"])}
+        return Cut(**cut | nested | {"shape": shape(cut["shape"])})
 
     return tuple(map(restored_cut, described))
 
@@ -222,7 +221,9 @@ def _plan(anatomy: Anatomy, plan: Description, surfaces: dict[str, Surface]) -> 
         plan["accepted"],
         plan.get("trims_overlap", False),
         frozenset(plan.get("grafts", ())),
-        tuple(Implant(name, bone, surfaces[key]) for name, bone, key in plan.get("implants", ())),
+        tuple(
+            Implant(name, bone, surfaces[key], tuple(anchor)) for name, bone, key, anchor in plan.get("implants", ())
+        ),
     )
     return Plan(anatomy, cuts, movements, pivots, plan["name"], *choices)
 

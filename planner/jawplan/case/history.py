@@ -1,13 +1,11 @@
 """Undo and redo over immutable values."""
 
 from collections.abc import Callable
-from typing import Generic, TypeVar
 
-State = TypeVar("State")
 MOST_STEPS = 500
 
 
-class History(Generic[State]):
+class History[State]:
     def __init__(self, start: State) -> None:
         self._past: list[State] = []
         self._future: list[State] = []

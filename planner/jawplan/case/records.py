@@ -40,7 +40,7 @@ class Ruler:
     on: tuple[str, ...]
     """For each point: "skin", "cranium" or "mandible"."""
 
-    def after_closing(self, anatomy: Anatomy, turn: np.ndarray) -> "Ruler":
+    def after_closing(self, anatomy: Anatomy, turn: np.ndarray) -> Ruler:
         """On the `anatomy` whose mouth has just been closed or opened by `turn`."""
         assert anatomy.closure is not None
         points = np.array(self.points)

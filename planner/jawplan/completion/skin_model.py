@@ -22,12 +22,12 @@ class SkinModel:
         return Surface(self.shape.mean, self.faces)
 
     @staticmethod
-    def built_in() -> "SkinModel":
+    def built_in() -> SkinModel:
         model = load_head_model()
         return SkinModel(model.skin_shape, model.skin_faces)
 
     @staticmethod
-    def from_meshes(meshes: Sequence[Surface]) -> "SkinModel":
+    def from_meshes(meshes: Sequence[Surface]) -> SkinModel:
         """Of two or more heads with the same triangles, by generalised Procrustes analysis."""
         shapes = np.stack([mesh.vertices for mesh in meshes])
         mean = shapes[0]

@@ -68,7 +68,7 @@ class Side:
     """The model fitted to `surface` alone. Its other surface is the model's own guess."""
 
     @staticmethod
-    def of(surface: Surface, kind: Kind, model: HeadModel) -> "Side":
+    def of(surface: Surface, kind: Kind, model: HeadModel) -> Side:
         head = fit_head(model, {CHANNEL[kind]: outer_samples(surface, 2.4, 40_000)}).head
         if kind == "face":
             head = head.with_skin(project(head.skin, SurfaceQueries(surface), ((10.0, 12.0),))[0].vertices)

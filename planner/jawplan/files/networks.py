@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 
 from jawplan.files.refusals import reading
 from jawplan_models.weights import load_weights, read_metadata
 
-Network = TypeVar("Network", bound=torch.nn.Module)
 
-
-def loaded(path: Path, kind: str, new: Callable[[dict[str, str]], Network], device: torch.device) -> Network:
+def loaded[Network: torch.nn.Module](
+    path: Path, kind: str, new: Callable[[dict[str, str]], Network], device: torch.device
+) -> Network:
     """`new` makes the empty network from the file's metadata."""
     with reading(path, kind):
         written = path.stat().st_mtime_ns

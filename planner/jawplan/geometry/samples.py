@@ -1,7 +1,5 @@
 """Points that stand for a surface, whatever its mesh density."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

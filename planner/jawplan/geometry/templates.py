@@ -11,7 +11,7 @@ from jawplan_models.device import CPU, run_with_fallback
 Arguments = ParamSpec("Arguments")
 
 
-def _falling_back(fit: Callable[Arguments, cpd.Warp]) -> Callable[Arguments, cpd.Warp]:
+def _falling_back[**Arguments](fit: Callable[Arguments, cpd.Warp]) -> Callable[Arguments, cpd.Warp]:
     @wraps(fit)
     def fit_anywhere(*points: Any, **options: Any) -> cpd.Warp:
         first = options.pop("device", None) or CPU

@@ -1,7 +1,5 @@
 """Values on a regular lattice, and the ways between it and a surface."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -20,7 +20,7 @@ class Hole(NamedTuple):
     axis: np.ndarray
     """The unit vector out of the bone."""
 
-    def transformed(self, rigid: np.ndarray) -> "Hole":
+    def transformed(self, rigid: np.ndarray) -> Hole:
         return Hole(self.segment, transform_points(rigid, self.point), rigid[:3, :3] @ self.axis)
 
 

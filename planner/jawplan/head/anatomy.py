@@ -1,7 +1,5 @@
 """One patient before surgery, in millimetres and the scan's own LPS frame."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property

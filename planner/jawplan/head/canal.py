@@ -1,7 +1,5 @@
 """The mandibular canal, which carries the inferior alveolar nerve from the ramus to the lip."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """A mouth that was scanned open, and the turn about the condyles that closes it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The teeth under their FDI numbers: 11 is the upper right central incisor, 36 the lower left first molar."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 

@@ -32,7 +32,7 @@ class Lips:
         self._right, self._left = transform_points(self._to_local, [landmarks["Ch_R"], landmarks["Ch_L"]])
 
     @staticmethod
-    def in_crease(landmarks: Mapping[str, np.ndarray], skin: Surface) -> "Lips":
+    def in_crease(landmarks: Mapping[str, np.ndarray], skin: Surface) -> Lips:
         """A lip may be a level shelf, and a sheet only a hair too low would leave a flap of it on the other lip."""
         lips, near = Lips(landmarks), np.sum((skin.vertices - landmarks["Sto"]) ** 2, axis=1) < 45**2
         mouth = skin.only(near[skin.faces[:, 0]]).transformed(lips._to_local)

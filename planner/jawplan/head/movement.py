@@ -1,7 +1,5 @@
 """A rigid move in the surgeon's words."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import asdict, dataclass, fields, replace
 

@@ -1,7 +1,5 @@
 """The head model as it ships, and one head drawn from it or fitted with it."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass, replace
 from enum import IntEnum

@@ -4,8 +4,7 @@ from pathlib import Path
 
 from jawplan.case.case import Case
 from jawplan.errors import FileError, PlanError
-from jawplan.files.mesh import read_mesh
-from jawplan.files.meshes.units import MeshConvention
+from jawplan.files.mesh import MeshConvention, read_mesh
 from jawplan.geometry.solids import closed
 from jawplan.osteotomy.implant_design import with_implant_mesh, with_shaped_implant
 
@@ -23,7 +22,8 @@ def with_implant(
         thickness: in mm, for a plain pad at the site instead.
 
     Example:
-        >>> [implant.name for implant in jawplan.with_implant(jawplan.demo_case(), site="chin", thickness=4).plan.implants]
+        >>> case = jawplan.with_implant(jawplan.demo_case(), site="chin", thickness=4)
+        >>> list(case.plan.planned_implants())
         ['Chin implant']
     """
     if mesh is None:

@@ -25,7 +25,7 @@ class Crop:
     """Those, with each hole drawn out to an apex."""
 
     @staticmethod
-    def of(bone: Surface, spaces: list[HalfSpace], away: np.ndarray) -> "Crop":
+    def of(bone: Surface, spaces: list[HalfSpace], away: np.ndarray) -> Crop:
         """For a cut within all the `spaces`. `away` must lead into none of them, so that the lids stay clear of it."""
         outside = np.zeros(len(bone.vertices), np.uint16)
         for bit, (origin, normal) in enumerate(spaces):

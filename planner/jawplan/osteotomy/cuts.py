@@ -1,7 +1,5 @@
 """The cuts, as values in the scan's frame on the unoperated bone. Each frees one segment from another."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -12,7 +12,7 @@ from jawplan.geometry.relief import Relief, facing_frame, surface_of_field
 from jawplan.geometry.samples import scatter
 from jawplan.geometry.solids import to_solid, to_surface
 from jawplan.geometry.surface import Surface
-from jawplan.geometry.transforms import affine, dome, smoothstep, unit
+from jawplan.geometry.transforms import affine, dome, smoothstep, transform_points, unit
 from jawplan.osteotomy.implants import Implant
 from jawplan.osteotomy.plan import Plan
 
@@ -115,7 +115,14 @@ def _with_seated(plan: Plan, title: str, bone: str, mesh: Surface, solid: Surfac
         raise PlanError("This implant lies mostly inside the bone; place it on the surface, or name its site.")
     taken = {implant.name for implant in plan.implants}
     name = next(each for n in count(1) if (each := f"{title} {n}" if n > 1 else title) not in taken)
-    pieces = {name: piece for name, piece in plan.planned_pieces().items() if plan.bone_of(name) == bone}
-    carrier = min(pieces, key=lambda name: SurfaceQueries(pieces[name]).distance(seated.vertices[::10], 5).mean())
-    implant = Implant(name, bone, seated.transformed(np.linalg.inv(plan.matrices[carrier])))
+    points = scatter(seated, 1.0, 3000).points
+    under = SurfaceQueries(solid).nearest(points)
+    pieces = {own: piece for own, piece in plan.planned_pieces().items() if plan.bone_of(own) == bone}
+    seats = {own: under[SurfaceQueries(piece).distance(under) < 0.01] for own, piece in pieces.items()}
+    carrier = max(seats, key=lambda own: len(seats[own]))
+    before = np.linalg.inv(plan.matrices[carrier])
+    seat = transform_points(before, seats[carrier])
+    seat = seat[plan.layout.owners(bone, seat) == carrier]
+    anchor = seat[np.linalg.norm(seat - seat.mean(axis=0), axis=1).argmin()]
+    implant = Implant(name, bone, seated.transformed(before), tuple(anchor.tolist()))
     return replace(plan, implants=(*plan.implants, implant))

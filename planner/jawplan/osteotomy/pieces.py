@@ -31,7 +31,8 @@ class Sawn(NamedTuple):
 
 def sawn(anatomy: Anatomy, cuts: tuple[Osteotomy, ...]) -> Sawn:
     """A cut is made again only if it, or the bone that reaches it, has changed."""
-    pieces, removed = {"cranium": anatomy.cranium, "mandible": anatomy.mandible}, {}
+    pieces = {"cranium": anatomy.cranium, "mandible": anatomy.mandible}
+    removed: dict[str, Surface] = {}
     jaws = {bone: jaw for jaw, bone in BONES.items()}
     for cut in cuts:
         source, segment = title_of(cut.source), title_of(cut.segment)

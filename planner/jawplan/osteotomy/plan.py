@@ -1,7 +1,5 @@
 """The operation: which cuts are made and how each segment moves. Every change gives a new plan."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
@@ -479,10 +477,7 @@ class Plan:
 
     def carrier_of(self, implant: Implant) -> str:
         """The segment that an implant is fixed to."""
-        owners = self.layout.owners(
-            implant.bone, implant.surface.vertices[:: 1 + len(implant.surface.vertices) // 200]
-        ).tolist()
-        return max(self.segments, key=owners.count)
+        return str(self.layout.owners(implant.bone, np.array([implant.anchor]))[0])
 
     def planned_implants(self) -> dict[str, Surface]:
         return {each.name: each.surface.transformed(self.matrices[self.carrier_of(each)]) for each in self.implants}

@@ -21,7 +21,7 @@ class Sketch:
         )
 
     @staticmethod
-    def of(bone: Surface) -> "Sketch":
+    def of(bone: Surface) -> Sketch:
         return bone.cache.get("sketch", (), lambda: Sketch(bone))
 
     def frees(self, cut: Cut, among: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -26,7 +26,7 @@ class PredictedFace(Surface):
     def check_plan(self, plan: Plan) -> None:
         plan.check_made("This face", self.plan, "predict it again")
 
-    def partly(self, share: float) -> "PredictedFace":
+    def partly(self, share: float) -> PredictedFace:
         """That share of the way from the present face. Its landmarks stay those of the whole plan."""
         vertices = self.before.vertices + share * (self.vertices - self.before.vertices)
         return replace(self, vertices=vertices, deviation=share * self.deviation)

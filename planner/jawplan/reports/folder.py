@@ -51,7 +51,7 @@ def exported_in(folder: Path) -> Output | None:
         summary = json.loads((folder / SUMMARY).read_bytes())
         names = [name for name in summary["files"] if EXPORTED.fullmatch(name)]
         is_ours = summary["program"] == "jawplan"
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return None
     # The list goes last, so that an interrupted clearing can be taken up again.
     return Output((*names, SUMMARY), summary.get("patient"), summary.get("plan")) if is_ours else None

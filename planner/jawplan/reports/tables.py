@@ -109,7 +109,7 @@ def clearance_table(anatomy: Anatomy, joints: Sequence[OsteotomyInterface]) -> T
         return "" if size is None else mark + (f"{size:.1f}" if size else "through")
 
     rows = [
-        [interface.title, *map(cell, sizes, marks)]
+        [interface.title, *map(cell, sizes, marks, strict=False)]
         for interface in joints
         if (sizes := (interface.to_canal, interface.to_roots)) != (None, None)
     ]

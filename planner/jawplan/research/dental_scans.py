@@ -42,7 +42,7 @@ class Scanner:
     clipped: bool = False
 
     @staticmethod
-    def random(rng: np.random.Generator) -> "Scanner":
+    def random(rng: np.random.Generator) -> Scanner:
         voxel, noise = rng.uniform(0.3, 1.0), rng.uniform(20, 70)
         return Scanner(voxel, noise, int(rng.choice([0, 2, 5])), rng.random() < 0.4, rng.random() < 0.5)
 

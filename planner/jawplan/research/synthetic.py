@@ -37,7 +37,7 @@ class Deformity:
     """At the first molars. The skin of the chin goes down with the jaw."""
 
     @staticmethod
-    def random(rng: np.random.Generator) -> "Deformity":
+    def random(rng: np.random.Generator) -> Deformity:
         """Class I, II and III in equal shares."""
         discrepancy = rng.choice([0, -1, 1]) * rng.uniform(3, 10)
         share = rng.uniform(0, 0.5)

@@ -19,7 +19,7 @@ IN_PLAIN_WORDS = {"Pog'": "front of the chin"}
 
 
 class PhotographView(FlatView):
-    def __init__(self, dialog: "PhotographsDialog", path: Path, picture: np.ndarray, kind: str) -> None:
+    def __init__(self, dialog: PhotographsDialog, path: Path, picture: np.ndarray, kind: str) -> None:
         super().__init__(path.name)
         self._dialog, self._image = dialog, image_of(picture)
         self.clicks: dict[str, np.ndarray] = {}

@@ -94,7 +94,8 @@ class CutPanel(Panel):
 
     def _nudge(self, word: str, amount: float) -> None:
         if blade := self.workspace.display.blade:
-            self.workspace.edit_plan(lambda plan: plan.with_blade_moved(*blade, **{word: amount}))
+            segment, name = blade
+            self.workspace.edit_plan(lambda plan: plan.with_blade_moved(segment, name, **{word: amount}))
 
     def _resize(self) -> None:
         length, depth = (field.value() for field in self.sizes)

@@ -1,7 +1,5 @@
 """A face for the skull, a reference skull for the face, and the photograph."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import TYPE_CHECKING
 

@@ -13,7 +13,7 @@ from jawplan.osteotomy.widening import MOST_MM, can_widen, widening, with_wideni
 from jawplan.reports.tables import TextTable, about_norms, gap_table, landmark_table, measurement_table
 from jawplan_app.state.display import Tool
 from jawplan_app.state.workspace import Workspace
-from jawplan_app.window.panels.controls import Choice, MovementFields, Panel, Table, button, label, row
+from jawplan_app.window.panels.controls import Choice, MovementFields, NumberField, Panel, Table, button, label, row
 
 PIVOT_CHOICES = ("U1", "A", "ANS", "PNS", "U3_R", "U3_L", "U6_R", "U6_L", "L1", "B", "Pog", "Me", "Co_R", "Co_L")
 KEYS = "Arrow keys nudge 0.1 mm, Page Up and Down 0.1°; Shift makes it 1."

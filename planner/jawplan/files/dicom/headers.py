@@ -234,7 +234,7 @@ def _finite(value: Any) -> np.ndarray:
 def _whole_number(header: Dataset, keyword: str) -> int | None:
     try:
         return int(header.get(keyword, ""))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
 
 

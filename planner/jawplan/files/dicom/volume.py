@@ -71,7 +71,7 @@ def _stored_slices(source: Source, slices: list[Slice]) -> Iterator[tuple[int, n
                 with source.files[name]() as file:
                     for frame, stored in zip(frames, stored_frames(file, frames, decoder), strict=True):
                         yield indices[frame], stored
-            except (Unusable, MemoryError):
+            except Unusable, MemoryError:
                 raise
             except Exception:
                 raise _damaged_slice(source, name) from None

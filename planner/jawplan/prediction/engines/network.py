@@ -40,7 +40,7 @@ class NetworkEngine:
         return patient.interpolator.interpolate(plan.segments[1:], sampled, device)
 
 
-def clouds_of(patient: PatientModel) -> "Clouds":
+def clouds_of(patient: PatientModel) -> Clouds:
     return patient.cache.get("clouds", (), lambda: Clouds(patient.tissue))
 
 

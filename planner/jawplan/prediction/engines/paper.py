@@ -31,7 +31,7 @@ class PaperEngine:
     weights: Path
     name = "paper"
 
-    def response(self, patient: PatientModel, plan: Plan, device: torch.device, progress: Progress) -> "PaperResponse":
+    def response(self, patient: PatientModel, plan: Plan, device: torch.device, progress: Progress) -> PaperResponse:
         return PaperResponse(patient, plan, self.weights, device)
 
 

@@ -40,7 +40,7 @@ class Visit:
     given_as: str
 
     @staticmethod
-    def random(rng: np.random.Generator) -> "Visit":
+    def random(rng: np.random.Generator) -> Visit:
         scanner = str(rng.choice(list(FIELDS_MM), p=(0.4, 0.4, 0.2)))
         side = rng.uniform(0.7, 1.0) if scanner == "CT" else rng.uniform(0.45, 0.7)
         voxel = side, side, rng.uniform(0.8, 1.4) if scanner == "CT" else side

@@ -34,7 +34,9 @@ def random_cuts(anatomy: Anatomy, rng: np.random.Generator) -> Plan:
     for operation, chance in CHANCES.items():
         if rng.random() < chance:
             with suppress(PlanError):
-                plan = _if_possible(plan.with_cuts(*(_shaken(cut, rng) for cut in propose(anatomy, operation))))
+                plan = _if_possible(
+                    plan.with_cuts(*(_shaken(cut, rng) for cut in propose(anatomy, operation) if isinstance(cut, Cut)))
+                )
     if rng.random() < FREE_PLANE_CHANCE:
         source, marks, normal = FREE_PLANES[rng.integers(len(FREE_PLANES))]
         origin = np.mean([anatomy.landmarks[name] for name in marks], axis=0) + rng.normal(0, 3, 3)
