@@ -18,10 +18,13 @@ def test_gaps_and_overlaps_have_the_size_of_the_movement_across_the_cut(three_cu
 
 
 def test_each_ramus_swings_about_its_condyle_to_lie_on_the_mandible(three_cuts):
-    held = three_cuts.with_rami_following(False).move("mandible", left=4, yaw=3)
+    held = three_cuts.with_rami_following(False).move("mandible", left=4, yaw=1)
     swung = held.with_rami_following()
-    for side in ("Left", "Right"):
-        assert max(sizes(swung)[f"{side} ramus, sagittal"]) < max(sizes(held)[f"{side} ramus, sagittal"]) / 2
+    for split in (interface for interface in joints_of(held) if interface.blade == "sagittal"):
+        before, after = split.widths(held), split.widths(swung)
+        turning = np.cross(split.samples.points - held.pivot(split.segment), split.samples.normals)
+        least = before - turning @ np.linalg.lstsq(turning, before)[0]
+        assert np.linalg.norm(after) < min(np.linalg.norm(before) / 2, 1.25 * np.linalg.norm(least))
     for condyle in ("Co_L", "Co_R"):
         np.testing.assert_allclose(swung.planned_landmarks()[condyle], held.anatomy.landmarks[condyle], atol=1e-9)
     by_hand = swung.move("ramus_left", yaw=1)

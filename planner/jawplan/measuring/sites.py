@@ -89,7 +89,8 @@ def _along_le_fort(plan: Plan, interfaces: list[OsteotomyInterface]) -> Iterator
         }
         for name, (region, outermost) in regions.items():
             if (region := region & (downwards < -0.5)).any():
-                yield _site(plan, *samples[np.where(region, outermost, -np.inf).argmax()], name, side, stepped=True)
+                interface, sample = samples[int(np.where(region, outermost, -np.inf).argmax())]
+                yield _site(plan, interface, sample, name, side, stepped=True)
 
 
 def _along_split(plan: Plan, interface: OsteotomyInterface) -> Iterator[Site]:

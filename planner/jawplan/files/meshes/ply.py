@@ -97,7 +97,7 @@ def write(path: Path, surface: Surface, header: str, values: dict[str, np.ndarra
 def _dtype(name: str, byte_order: str | None) -> np.dtype:
     if byte_order is None:
         return np.dtype(np.float64)
-    return np.dtype("f4" if name == "float" else TYPES.get(name, name)).newbyteorder(byte_order)  # type: ignore[arg-type]
+    return np.dtype("f4" if name == "float" else TYPES.get(name, name)).newbyteorder(byte_order)
 
 
 def _read_header(file: BinaryIO) -> tuple[bytes, bool, list[Element]]:
