@@ -29,7 +29,7 @@ def settle():
 
 def photograph(name, step, side, tab=None, **look):
     workspace.go_to(step)
-    workspace.show(**{"lines": False, "gaps": False, "layout": Layout.SPACE} | look)
+    workspace.show(**{"lines": False, "gaps": False, "layout": Layout.HEAD} | look)
     if tab is not None:
         window.workbench.panels[step].tabs.setCurrentIndex(tab)
     window.workbench.view.look_from(side)
@@ -45,7 +45,7 @@ photograph("bite", Step.BITE, "Three-quarter")
 photograph("move", Step.MOVE, "Three-quarter", segment="maxilla")
 photograph("gaps", Step.MOVE, "Right", tab=2, segment=None, skin=Skin.HIDDEN, gaps=True)
 photograph("slices", Step.MOVE, "Three-quarter", layout=Layout.SLICES)
-photograph("panoramic", Step.CUT, "Front", layout=Layout.PANORAMIC)
+photograph("panoramic", Step.CUT, "Front", layout=Layout.PANORAMA)
 photograph("face", Step.FACE, "Right")
 photograph("export", Step.EXPORT, "Three-quarter")
 with tempfile.TemporaryDirectory() as work:

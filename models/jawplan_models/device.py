@@ -8,7 +8,18 @@ import torch
 CPU = torch.device("cpu")
 
 # torch reports most GPU faults as a plain RuntimeError, so only the message tells them from other errors.
-_GPU_FAULT_WORDS = ("cuda", "cublas", "cusolver", "cusparse", "cudnn", "hip error", "mps ", "mps:", "out of memory")
+_GPU_FAULT_WORDS = (
+    "cuda",
+    "nvidia",
+    "cublas",
+    "cusolver",
+    "cusparse",
+    "cudnn",
+    "hip error",
+    "mps ",
+    "mps:",
+    "out of memory",
+)
 
 
 def best_device() -> torch.device:

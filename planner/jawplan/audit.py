@@ -1,5 +1,7 @@
 """After surgery: what each segment really did, from a later scan, beside what was planned."""
 
+from __future__ import annotations
+
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path

@@ -1,5 +1,7 @@
 """Planning from the face: the smallest bone movements that bring the skin, or the cephalometry, to what is asked."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 from typing import TYPE_CHECKING

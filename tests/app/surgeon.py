@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QAction, QImage
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QMessageBox
+from PySide6.QtWidgets import QApplication, QMessageBox, QScrollArea
 
 from jawplan.geometry.transforms import transform_points
 from jawplan_app.viewport import gizmo
@@ -61,6 +61,10 @@ class Surgeon:
     def click(self, widget, pixel=None):
         QApplication.processEvents()
         assert widget.isVisible() and widget.isEnabled()
+        if not widget.visibleRegion().contains(widget.rect().center()):
+            for area in self.window.findChildren(QScrollArea):
+                if area.isAncestorOf(widget):
+                    area.ensureWidgetVisible(widget)
         pixel = (min(widget.width() / 2, 30), widget.height() / 2) if pixel is None else pixel
         QTest.mouseClick(widget.window().windowHandle(), LEFT, PLAIN, self._at(widget, pixel))
 

@@ -14,7 +14,7 @@ from jawplan.dental import bite
 from jawplan.dental.contact_map import contact_map
 from jawplan.osteotomy.cuts import title_of
 from jawplan_app.command_line import main
-from jawplan_app.state.display import Step
+from jawplan_app.state.display import Layout, Step
 from jawplan_app.viewport.handles import handles_for
 from jawplan_app.window.panels.operations import LE_FORT
 
@@ -172,7 +172,7 @@ def test_a_bite_that_is_locked_and_autorotated_in_one_command_holds(demo_file, t
 def test_opening_another_patient_leaves_no_trace_of_the_last(surgeon, answers, demo, demo_file, tmp_path):
     workspace = surgeon.workspace
     workspace.open(replace(jawplan.load(demo_file), label="Quillfeather"))
-    workspace.show(slices=True, mirror=True, gaps=True)
+    workspace.show(layout=Layout.SLICES, mirror=True, gaps=True)
     for step in (Step.PATIENT, Step.BITE, Step.FACE, Step.EXPORT):
         surgeon.go_to(step)
         surgeon.settle()

@@ -161,7 +161,7 @@ def test_a_photograph_is_clicked_on_and_the_patient_sees_only_their_face(on_demo
     left, right = (
         np.linalg.norm(surface.vertices - demo.anatomy.landmarks[n], axis=1).argmin() for n in ("Ex_L", "Ex_R")
     )
-    assert tuple(colours[left]) == (200, 60, 60) and tuple(colours[right]) == (60, 60, 200)
+    np.testing.assert_allclose(colours[[left, right]].astype(int), [(200, 60, 60), (60, 60, 200)], atol=3)
 
     rebuilt = np.ones(len(demo.anatomy.skin.vertices), bool)
     workspace.edit(lambda case: case.with_anatomy(replace(case.anatomy, photo=None, rebuilt_skin=rebuilt)))

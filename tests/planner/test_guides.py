@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from manifold3d import Manifold
 
 import jawplan
 from jawplan.errors import JawplanError, OutOfDateError
@@ -35,12 +36,12 @@ def test_guides_seat_come_off_and_share_their_holes(guided, site, bone):
     planned = Surface.joined(piece for name, piece in plan.planned_pieces().items() if plan.bone_of(name) == bone)
     for guide, under in ((cutting, getattr(plan.anatomy, bone)), (positioning, planned)):
         assert guide.is_closed and guide.face_components.max() == 0 and plan.code in guide.label
-        queries = SurfaceQueries(under)
-        assert np.mean(queries.distance(guide.vertices) < 0.3) > 0.1
-        assert min(queries.height(guide.vertices + way * guide.path).min() for way in (0, 0.5, 2, 8)) > -0.05
-    seat, queries = cutting.vertices[::5], SurfaceQueries(getattr(plan.anatomy, bone))
-    for slide in np.linalg.svd(cutting.path[None])[2][1:]:
-        assert max(queries.height(seat + way * slide).min() for way in (1, -1)) < -0.3
+        assert np.mean(SurfaceQueries(under).distance(guide.vertices) < 0.3) > 0.1
+        low, high = guide.vertices.min(axis=0) - 10, guide.vertices.max(axis=0) + 10
+        solid, near = to_solid(guide), to_solid(under) ^ Manifold.cube(high - low).translate(low)
+        assert max((solid.translate(way * guide.path) ^ near).volume() for way in (0, 0.5, 2, 8)) < 0.05
+        across = np.linalg.svd(guide.path[None])[2][1:]
+        assert min((solid.translate(slide) ^ near).volume() for slide in (*across, *-across)) > 1
     assert len(cutting.holes) >= 4 and len({hole.segment for hole in cutting.holes}) == 2
     for hole in cutting.holes:
         matrix = plan.matrices[hole.segment]

@@ -52,7 +52,7 @@ def test_the_mirror_image_of_the_good_side_fills_a_sunken_cheek(demo):
     left, back, up = anatomy.head_frame[:3, :3].T
     vertices, cheek = anatomy.cranium.vertices, anatomy.landmarks["Or_L"] + 14 * left - 13 * up
     dent = 5 * np.exp(-np.sum((vertices - cheek) ** 2, axis=1) / 14**2)[:, None] * (0.75 * back - 0.65 * left)
-    sunken = demo.with_plan(Plan(replace(anatomy, cranium=anatomy.cranium.with_vertices(vertices + dent))))
+    sunken = jawplan.Case((Plan(replace(anatomy, cranium=anatomy.cranium.with_vertices(vertices + dent))),))
     plan = jawplan.with_implant(sunken, site="cheek_left").plan
     assert 3 < heights_over_bone(plan).max() < 6.5
     assert SurfaceQueries(anatomy.cranium).height(plan.implants[0].surface.vertices).max() < 1.5

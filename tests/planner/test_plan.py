@@ -74,7 +74,7 @@ def test_cutting_starts_from_the_unoperated_anatomy(demo):
     [
         ("maxilla", {"forward": 1}, "lefort1"),
         ("cranium", {"forward": 1}, "not a segment that can move"),
-        ("ramus_left", {"forward": 1}, "seated"),
+        ("ramus_left", {"forward": 3.1}, "seated"),
         ("mandible", {"back": 1}, "not a movement"),
         ("mandible", {"up": float("nan")}, "more than a jaw"),
         ("mandible", {"up": 500}, "more than a jaw"),
@@ -126,7 +126,7 @@ def test_measurements_match_a_profile_drawn_by_hand(demo):
     marks |= {
         "U1": at(73, -81),
         "L1": at(70, -79),
-        "Sto": at(80, -77),
+        "Sts": at(80, -77),
         "Me": at(60, -120),
         "Go_L": at(0, -60),
         "Go_R": at(0, -60),

@@ -128,7 +128,11 @@ def test_the_prediction_does_not_depend_on_the_scanners_pose(demo, predictor):
     pose, anatomy = random_pose(5), demo.anatomy
     surfaces = {name: getattr(anatomy, name).transformed(pose) for name in ("cranium", "mandible", "skin", "envelope")}
     marks = {name: transform_points(pose, point) for name, point in anatomy.landmarks.items()}
-    turned = replace(anatomy, **surfaces, landmarks=marks, head_frame=pose @ anatomy.head_frame)
+    inner = {
+        name: {key: part.transformed(pose) for key, part in getattr(anatomy, name).items()}
+        for name in ("dentition", "canals")
+    }
+    turned = replace(anatomy, **surfaces, **inner, landmarks=marks, head_frame=pose @ anatomy.head_frame)
     plans = [
         Plan(head).cut("lefort1", "bsso", "chin").move("jaws", forward=4, pitch=2, left=2) for head in (anatomy, turned)
     ]

@@ -235,4 +235,5 @@ def test_the_built_in_patient_is_what_the_head_model_draws(demo):
 def test_a_maxilla_alone_in_centimetres_is_not_taken_for_a_skull_in_inches(real_data, tmp_path):
     maxilla = read_mesh(real_data / "artisynth" / "maxilla.obj")
     maxilla.with_vertices(maxilla.vertices / 10).to_pyvista().save(tmp_path / "maxilla.ply")
-    assert jawplan.import_meshes(skull=tmp_path / "maxilla.ply").convention.mm_per_unit == 10
+    case = jawplan.import_meshes(skull=tmp_path / "maxilla.ply")
+    assert case.convention.mm_per_unit == 10 and "mandible" in case.anatomy.estimated

@@ -11,6 +11,7 @@ from jawplan.checks.finding import Finding, Level
 from jawplan.geometry.queries import queries_of
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import rounded, transform_points
+from jawplan.head.anatomy import Anatomy
 from jawplan.head.dentition import present, surface_of
 from jawplan.head.teeth import BONES, arch_line
 from jawplan.osteotomy.cuts import PALATAL_KINDS, Osteotomy, title_of
@@ -18,7 +19,7 @@ from jawplan.osteotomy.joints import joints_of, saw_faces
 from jawplan.osteotomy.plan import Plan
 
 CROWN_MM = 12.0
-"""From the biting surface. A cut between two teeth passes where their crowns touch."""
+"""From the biting surface, where the teeth are not known one by one."""
 CONTACT_MM = 2.5
 """A wider gap all round is not contact, and needs a graft."""
 CONTACT_SAMPLES = 1000
@@ -54,13 +55,22 @@ def _crossings(plan: Plan, cut: Osteotomy, part: Surface, is_nerve: bool) -> dic
     """For each blade that enters the part, where, as planned."""
     if len(part.faces) == 0 or (is_nerve and plan.bone_of(cut.segment) != "mandible"):
         return {}
-    biting, crossings = cKDTree(np.concatenate([arch_line(plan.anatomy.landmarks, jaw) for jaw in BONES])), {}
+    crossings = {}
     for interface in (each for each in saw_faces(plan) if each.cut == cut):
         points = interface.samples.points
-        points = points if is_nerve else points[biting.query(points)[0] > CROWN_MM]
+        points = points if is_nerve else points[_beyond_crowns(plan.anatomy, points)]
         if (inside := _deepest_in(part, points)) is not None:
             crossings[interface.blade] = transform_points(plan.matrices[interface.other], inside)
     return crossings
+
+
+def _beyond_crowns(anatomy: Anatomy, points: np.ndarray) -> np.ndarray:
+    """A cut between two teeth passes where their crowns touch."""
+    if teeth := present(anatomy.dentition):
+        roots = cKDTree(np.concatenate([tooth.root_points for tooth in teeth]))
+        crowns = cKDTree(np.concatenate([tooth.surface.vertices for tooth in teeth]))
+        return roots.query(points)[0] <= crowns.query(points)[0]
+    return cKDTree(np.concatenate([arch_line(anatomy.landmarks, jaw) for jaw in BONES])).query(points)[0] > CROWN_MM
 
 
 def _deepest_in(part: Surface, points: np.ndarray) -> np.ndarray | None:

@@ -1,5 +1,7 @@
 """The triangle mesh that every other module passes around."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property

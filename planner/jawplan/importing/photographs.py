@@ -152,8 +152,8 @@ def _blended(skin: Surface, colours: np.ndarray, weights: np.ndarray) -> np.ndar
     """Each photograph is given the light of the one that shows most, and what none shows takes the colour nearby."""
     main = weights.sum(axis=1).argmax()
     for own, weight in zip(colours, weights, strict=True):
-        if (shared := np.minimum(weight, weights[main]).clip(0, 1)).sum() > 100:
-            own *= (shared @ colours[main]) / np.maximum(shared @ own, 1)
+        if (shared := np.minimum(weight, weights[main]) > 0.2).sum() > 100:
+            own *= np.median(colours[main, shared] / np.maximum(own[shared], 1), axis=0)
     total = weights.sum(axis=0)
     mixed = np.einsum("pn,pnc->nc", weights**3, colours) / np.maximum(np.sum(weights**3, axis=0), 1e-18)[:, None]
     well_seen = np.flatnonzero(total > 0.1)

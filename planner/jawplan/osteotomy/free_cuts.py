@@ -16,7 +16,7 @@ from jawplan.head.landmarks import SIDES, on_mandible, stem_of
 from jawplan.osteotomy.cuts import TITLES, Blade, Cut
 from jawplan.osteotomy.sheets import chain_shape, opposite
 
-USUAL_SIZE_MM, SIZES_MM = 70.0, (2.0, 500.0)
+USUAL_SIZE_MM, SIZES_MM = 50.0, (2.0, 500.0)
 BEYOND_BONE_MM, SHORTEST_STROKE_MM, MOST_CLICKS = 4.0, 1.0, 24
 REGIONS = {
     "Co": "condylar process",

@@ -129,7 +129,12 @@ def _shared(piece: Surface, neighbour: Surface, touching: float) -> Surface:
 
 
 def _by_blade(cut: Osteotomy, shared: Surface) -> dict[str, Surface]:
-    if not isinstance(cut, Cut) or len(cut.blades) == 1:
+    if not isinstance(cut, Cut):
+        return {"": shared}
+    # The bone's own surface, where it runs out at the cut, also lies against the neighbour.
+    normals = np.array([normal for blade in (*cut.blades, *cut.limits) for _, normal in blade.half_spaces])
+    shared = shared.only(np.abs(unit(shared.face_vectors) @ normals.T).max(axis=1) > 0.99)
+    if len(cut.blades) == 1:
         return {"": shared}
     centres = shared.face_centres
     nearest = np.argmin([np.abs(blade.height(centres)) for blade in (*cut.blades, *cut.limits)], axis=0)

@@ -129,7 +129,7 @@ class Plan:
     ) -> Plan:
         """Splits `source` by a flat cut. What it frees on the side that `normal` points to becomes the segment `name`.
 
-        It saws right through the bone that it meets within 35 mm of `origin`; or, with a `size`, only in that square.
+        It saws right through the bone that it meets within 25 mm of `origin`; or, with a `size`, only in that square.
         """
         cut = free_cuts.flat_cut(self.anatomy, self._new_name(source, name), source, origin, normal)
         return self.with_cuts(cut if size is None else free_cuts.resized(cut, cut.blades[0], (size, size)))

@@ -1,5 +1,7 @@
 """How far the face could be from the one shown, were this patient's tissue not the population's."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 

@@ -24,6 +24,8 @@ from jawplan.preparation.skin import outer_skin
 from jawplan.progress import Progress, silent
 
 LEAST_SHARE = 0.45
+LOWEST_FACE_SHARE = 0.6
+"""Of the usual height from the nasal spine to menton. Even toothless jaws keep more."""
 MOST_BONE_OUTSIDE = 0.06
 SAME_FRAME = "export all the meshes from the same scan without moving any"
 
@@ -53,6 +55,10 @@ def prepare_meshes(
     seen = observe({channels[role]: mesh for role, mesh in meshes.items()})
     progress(0.2, "Fitting the head model")
     fit = fit_head(load_head_model(), seen)
+    if skull_alone and mandible is None and _has_chin_in_maxilla(fit):
+        skull_alone, channels["skull"] = False, "cranium"
+        seen = {"cranium" if name == "bone" else name: samples for name, samples in seen.items()}
+        fit = fit_head(load_head_model(), seen)
     for role in meshes:
         if not fit.shows(channels[role]):
             if not any(map(fit.shows, seen)):
@@ -78,6 +84,14 @@ def prepare_meshes(
 
 def _holds(skull: Surface, mandible: Surface) -> bool:
     return bool(np.median(SurfaceQueries(skull).distance(scatter(mandible, 3).points)) < 1)
+
+
+def _has_chin_in_maxilla(fit: Fit) -> bool:
+    """With no mandible in the data, the model's can be drawn up onto the upper teeth."""
+    found, usual = (
+        np.linalg.norm(marks["ANS"] - marks["Me"]) for marks in (fit.head.landmarks, fit.head.model.landmarks)
+    )
+    return bool(found < LOWEST_FACE_SHARE * usual * fit.head.size)
 
 
 def _shows_mandible(fit: Fit) -> bool:

@@ -16,7 +16,7 @@ from jawplan.head_model.model import Head
 from jawplan.head_model.teeth import model_teeth
 from jawplan.preparation.canals import canal_through, estimated_canal, traced_canal, usual_path
 from jawplan.preparation.dentition.finding import find_teeth
-from jawplan.preparation.dentition.pictures import COARSEST_MM, picture_of_scan, picture_of_solids
+from jawplan.preparation.dentition.pictures import COARSEST_MM, FINE_MM, picture_of_scan, picture_of_solids
 from jawplan.preparation.field_of_view import FieldOfView
 from jawplan.preparation.foramina import find_foramen, mental_opening
 from jawplan.preparation.grey_values import resized
@@ -125,7 +125,7 @@ def canals_of(
     """By side; and the foramina, each with whether it was seen."""
     canals: dict[str, Canal] = {}
     foramina: dict[str, tuple[np.ndarray, bool]] = {}
-    can_see = is_measured and evidence.is_sharp
+    can_see = is_measured and evidence.voxel <= FINE_MM
     for (side, ending), sign in zip(SIDES.items(), (1, -1), strict=True):
         axes = head.pose("mandible", scale=False)[:3, :3] * (sign, 1, 1)
         ends, seen = {}, {}

@@ -1,5 +1,7 @@
 """A plan and its predicted face as meshes and numbers, in the frame and unit that the data came in."""
 
+from __future__ import annotations
+
 import json
 import re
 from collections.abc import Sequence

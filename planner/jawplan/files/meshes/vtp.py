@@ -1,5 +1,7 @@
 """VTK's XML PolyData, through VTK. That is slow to load, so it is imported only for such a file."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager

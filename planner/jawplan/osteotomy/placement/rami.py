@@ -22,7 +22,7 @@ from jawplan.osteotomy.placement.frames import (
 )
 from jawplan.osteotomy.sparing import MOST_SLIDE_MM, canal_points, check_bone_at, root_points
 
-CANAL_MARGIN_MM, BESIDE_CANAL_MM = 2.0, 0.5
+CANAL_MARGIN_MM, BESIDE_CANAL_MM = 2.0, 1.0
 BELOW_NOTCH_MM, OVER_LINGULA_MM = 5.0, 7.0
 FEWEST_RAYS = 30
 OUTER_PLATE_MM = 3.2

@@ -20,7 +20,7 @@ from jawplan.prediction.tissue.response import Interpolator
 from jawplan.prediction.tissue.soft_tissue import SoftTissue
 from jawplan_models.sampling import farthest_points
 
-STATIONS = 25
+STATIONS, CROSSED_MM = 25, 0.05
 PADS, PROBES = 650, 1700
 PAD_RADIUS_MM = 12.0
 """Each patch of skin meets the bone as a cap of this radius, so that it drapes smoothly over a tooth."""
@@ -74,6 +74,10 @@ class Contact:
     def _settle(self, displacement: np.ndarray) -> None:
         self._lips.apply(displacement)
         self._untangler.apply(displacement)
+        # Opening a fold can bring the lips across each other again.
+        if self._lips.overlap(displacement).max(initial=0) > CROSSED_MM:
+            self._lips.apply(displacement)
+            self._untangler.apply(displacement)
 
 
 class LipContact:
@@ -94,16 +98,16 @@ class LipContact:
         )
         self._slack = (points[self._upper, 2] - points[self._lower, 2]).clip(0, 0.05)
 
-    def apply(self, displacement: np.ndarray) -> None:
-        def overlap() -> np.ndarray:
-            return np.maximum(displacement[self._lower, 2] - displacement[self._upper, 2] - self._slack, 0)
+    def overlap(self, displacement: np.ndarray) -> np.ndarray:
+        return np.maximum(displacement[self._lower, 2] - displacement[self._upper, 2] - self._slack, 0)
 
-        if overlap().any():
+    def apply(self, displacement: np.ndarray) -> None:
+        if (overlap := self.overlap(displacement)).any():
             # The whole lips take the usual overlap at each station, and their rims whatever that leaves.
-            displacement[self._lips, 2] += self._broad @ (
-                overlap() @ self._at_edges / (self._at_edges.sum(axis=0) + 1e-9)
-            )
-            displacement[self._lips, 2] += self._narrow @ np.max((self._at_edges > 0) * overlap()[:, None], axis=0)
+            usual = overlap @ self._at_edges / (self._at_edges.sum(axis=0) + 1e-9)
+            displacement[self._lips, 2] += self._broad @ usual
+            left = np.max((self._at_edges > 0) * self.overlap(displacement)[:, None], axis=0)
+            displacement[self._lips, 2] += self._narrow @ left
 
 
 class BoneContact:

@@ -8,6 +8,7 @@ import torch
 from jawplan.geometry.transforms import smoothstep
 from jawplan.osteotomy.plan import Plan
 from jawplan.prediction.patient_model import PatientModel
+from jawplan.prediction.tissue.reshaping import held_round_implants
 from jawplan.prediction.tissue.response import Response
 from jawplan.prediction.tissue.soft_tissue import BOUNDARY_SPACING_MM, THICKEST_MM, Attachment, SoftTissue
 from jawplan.progress import Progress, silent
@@ -48,7 +49,8 @@ class MechanicalEngine:
 def reshaped_skin(patient: PatientModel, plan: Plan, device: torch.device, progress: Progress) -> np.ndarray:
     """(movable vertices, 3): what implants and removed bone do to the face. No rigid motion says that."""
     attachment = patient.attachment(plan)
-    still = Attachment(("shape",), np.full_like(attachment.segment, -1), attachment.strength)
+    held = held_round_implants(plan, patient.tissue.boundary.samples.transformed(patient.tissue.frame))
+    still = Attachment(("shape",), np.full_like(attachment.segment, -1), attachment.strength * held)
     sampled = mechanical_response(patient.tissue, still, POPULATION, device, progress, patient.tissue.reshaping(plan))
     return patient.interpolator.interpolate(still.segments, sampled, device).matrices[0, 3].reshape(-1, 3).copy()
 

@@ -5,9 +5,11 @@ import numpy as np
 from jawplan.geometry.queries import SurfaceQueries, queries_of
 from jawplan.geometry.samples import Samples
 from jawplan.geometry.surface import Surface
+from jawplan.geometry.transforms import smoothstep
 from jawplan.osteotomy.plan import Plan
 
 THICKEST_MM, UNDER_IMPLANT_MM, ON_BONE_MM = 20.0, 2.0, 0.3
+POCKET_MM, CREST_SHARE = (5.0, 8.0), (0.6, 0.8)
 
 
 def is_reshaped(plan: Plan) -> bool:
@@ -37,3 +39,15 @@ def over_implants(plan: Plan, surface: Samples) -> np.ndarray:
         )
         thickness[under] = np.maximum(thickness[under], THICKEST_MM - lengths)
     return thickness[:, None] * surface.normals
+
+
+def held_round_implants(plan: Plan, surface: Samples) -> np.ndarray:
+    """From 0 to 1. The tissue is lifted to make a pocket, so it rests on an implant's crest and tents over its rim."""
+    held = np.ones(len(surface))
+    if plan.implants:
+        thickness = np.linalg.norm(over_implants(plan, surface), axis=1)
+        for implant in plan.implants:
+            gaps = queries_of(implant.surface).distance(surface.points, POCKET_MM[1])
+            crest = thickness[gaps < UNDER_IMPLANT_MM].max(initial=0.1)
+            held *= np.maximum(smoothstep(gaps, *POCKET_MM), smoothstep(thickness / crest, *CREST_SHARE))
+    return held

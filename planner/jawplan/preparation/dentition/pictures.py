@@ -14,15 +14,22 @@ SOFT_HU, DENTINE_HU = 200.0, (1200.0, 2400.0)
 BRIGHTEST = 1.35
 """Metal then counts for no more than enamel."""
 COARSEST_MM = 2.0
+FINE_MM = 1.25
+"""Coarser voxels blur away an incisal edge, and a foramen."""
 
 
 @dataclass(frozen=True, eq=False)
 class TeethPicture:
     volume: Volume
     shows_roots: bool
-    is_sharp: bool
-    """Whether one tooth can be told from the next."""
+    voxel: float
+    """Of the data, in mm; 0 for meshes."""
     in_view: Callable[[np.ndarray], np.ndarray]
+
+    @property
+    def is_sharp(self) -> bool:
+        """Whether one tooth can be told from the next."""
+        return self.voxel <= COARSEST_MM
 
 
 def picture_of_scan(scan: Volume, guesses: Dentition, voxel: float, in_view: Callable) -> TeethPicture:
@@ -36,7 +43,7 @@ def picture_of_scan(scan: Volume, guesses: Dentition, voxel: float, in_view: Cal
     ]
     dentine = np.clip(np.percentile(values.at(np.array(necks)), 60), *DENTINE_HU)
     brightness = np.clip((values.values - SOFT_HU) / (dentine - SOFT_HU), 0, BRIGHTEST).astype(np.float32)
-    return TeethPicture(lattice.holding(brightness), voxel <= COARSEST_MM, voxel <= COARSEST_MM, in_view)
+    return TeethPicture(lattice.holding(brightness), voxel <= COARSEST_MM, voxel, in_view)
 
 
 def picture_of_solids(
@@ -46,7 +53,7 @@ def picture_of_solids(
     lattice = _lattice(guesses)
     mask = np.logical_or.reduce([lattice.inside(solid) for solid in solids])
     volume = lattice.holding(mask.astype(np.float32)).blurred(0.4)
-    return TeethPicture(volume, shows_roots, voxel <= COARSEST_MM, in_view)
+    return TeethPicture(volume, shows_roots, voxel, in_view)
 
 
 def _lattice(guesses: Dentition) -> Volume:

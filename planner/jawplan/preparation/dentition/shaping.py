@@ -7,7 +7,7 @@ import numpy as np
 
 from jawplan.geometry.transforms import unit
 from jawplan.head.dentition import Tooth
-from jawplan.preparation.dentition.pictures import TeethPicture
+from jawplan.preparation.dentition.pictures import FINE_MM, TeethPicture
 
 REACHES_MM = (2.2, 2.0, 1.6, 1.3, 1.0, 1.0)
 STEPS = np.linspace(-1, 1, 11)
@@ -45,7 +45,8 @@ def shaped(tooth: Tooth, picture: TeethPicture) -> Tooth:
     axis = unit(tooth.axis + np.cross(TURN_RADIANS * coefficients[3:6], tooth.axis))
     depth = tooth.depth(start)
     crown = np.maximum(1 - depth / tooth.crown_height, 0)
-    points = _with_end_found(points, normals, crown, axis, EDGE, picture)
+    if picture.voxel <= FINE_MM:
+        points = _with_end_found(points, normals, crown, axis, EDGE, picture)
     if picture.shows_roots:
         root = np.maximum(depth - tooth.crown_height, 0) / (depth.max() - tooth.crown_height)
         points = _with_end_found(points, normals, root, -axis, APEX, picture)
