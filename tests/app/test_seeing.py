@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QAbstractButton, QDialogButtonBox, QLabel
+from PySide6.QtWidgets import QAbstractButton, QDialogButtonBox, QLabel, QScrollArea
 
 from jawplan.geometry.solids import to_solid
 from jawplan.geometry.transforms import transform_points
@@ -52,7 +52,7 @@ def test_parts_are_hidden_isolated_faded_and_cut_open(on_demo, demo):
     surgeon.choose(bench.scene_list.side, "The right")
     plan = surgeon.workspace.plan
     chin = to_solid(plan.planned_pieces()["chin"].transformed(np.linalg.inv(demo.anatomy.head_frame)))
-    filled = count_of(surgeon.view, SEGMENTS["chin"], 2) * surgeon.view.camera.mm_per_pixel**2
+    filled = count_of(surgeon.view, SEGMENTS["chin"], 4) * surgeon.view.camera.mm_per_pixel**2
     assert filled == pytest.approx(chin.rotate((0, 90, 0)).slice(0).area(), rel=0.2)
 
 
@@ -186,6 +186,7 @@ def test_every_step_fits_a_small_screen_with_no_word_clipped(on_demo):
             tabs and tabs.setCurrentIndex(index)
             surgeon.screenshot()
             assert surgeon.window.width() <= 1280 and surgeon.window.height() <= 680
+            assert not any(area.horizontalScrollBar().isVisible() for area in surgeon.window.findChildren(QScrollArea))
             assert [button.y() for button in steps.values()] == places
             for widget in filter(lambda widget: widget.isVisible(), surgeon.window.findChildren(QAbstractButton)):
                 assert widget.width() >= widget.fontMetrics().horizontalAdvance(widget.text()) + 6, widget.text()

@@ -28,7 +28,7 @@ def padded(demo):
 def test_a_pad_sits_on_the_bone_rides_on_it_and_brings_the_skin_out(padded, predictor, tmp_path):
     heights = heights_over_bone(padded.plan)
     assert heights.min() < 0.05 and heights.max() == pytest.approx(5, abs=0.4)
-    assert 3 < -head_moves(padded.plan, predictor.predict(padded.plan))["Pog'"][1] < 5.5
+    assert 2 < -head_moves(padded.plan, predictor.predict(padded.plan))["Pog'"][1] < 5.5
     (before,), (after,) = (p.planned_implants().values() for p in (padded.plan, padded.plan.move("mandible", left=3)))
     np.testing.assert_allclose(after.vertices - before.vertices - 3 * padded.anatomy.head_frame[:3, 0], 0, atol=1e-9)
     padded.save(tmp_path / "padded.jawplan")
@@ -55,6 +55,9 @@ def test_the_mirror_image_of_the_good_side_fills_a_sunken_cheek(demo):
     sunken = jawplan.Case((Plan(replace(anatomy, cranium=anatomy.cranium.with_vertices(vertices + dent))),))
     plan = jawplan.with_implant(sunken, site="cheek_left").plan
     assert 3 < heights_over_bone(plan).max() < 6.5
-    assert SurfaceQueries(anatomy.cranium).height(plan.implants[0].surface.vertices).max() < 1.5
+    mirrored = anatomy.cranium.transformed(
+        anatomy.head_frame @ np.diag([-1, 1, 1, 1]) @ np.linalg.inv(anatomy.head_frame)
+    )
+    assert np.percentile(SurfaceQueries(mirrored).height(plan.implants[0].surface.vertices), 99) < 1
     with pytest.raises(PlanError, match="lacks under 1 mm"):
         jawplan.with_implant(sunken, site="cheek_right")

@@ -60,6 +60,7 @@ def test_a_wedge_shortens_the_chin_by_its_height_and_the_face_follows(demo, pred
     plan = demo.plan.cut("chin_wedge").with_wedge(3)
     assert plan.wedge == pytest.approx(3) and head_moves(plan)["Me"][2] == pytest.approx(3, abs=0.3)
     assert max(next(joint for joint in joints_of(plan) if joint.segment == "chin").extremes(plan)) < 0.15
+    assert plan.with_overlap_trimmed().kept_pieces["chin"].volume > 0.97 * plan.pieces["chin"].volume
     assert 2 < head_moves(plan, predictor.predict(plan))["Me'"][2] < 3.5
 
 

@@ -17,8 +17,11 @@ def uncut(demo):
 
 
 def test_a_flat_cut_on_one_side_leaves_the_other_side_alone(uncut):
-    plan, marks, left, back, up = uncut
-    for origin, normal in (((marks["L3_L"] + marks["L6_L"]) / 2, back), (marks["Co_L"] - 10 * up, up)):
+    plan, marks, left, _, up = uncut
+    for origin, normal in (
+        ((marks["L3_L"] + marks["L6_L"]) / 2, marks["L6_L"] - marks["L3_L"]),
+        (marks["Co_L"] - 10 * up, up),
+    ):
         cut = plan.with_plane("mandible", origin, normal, "freed")
         assert_whole(cut)
         assert ((cut.pieces["freed"].vertices - marks["Me"]) @ left).min() > 0

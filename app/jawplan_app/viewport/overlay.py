@@ -80,7 +80,7 @@ class Overlay(QWidget):
                 self._plate(painter, QPointF(width * (index + 0.5) / len(notes.captions), 22), caption)
             painter.setPen(FAINT)
             for side, align in zip(notes.sides, (Align.AlignLeft, Align.AlignRight), strict=True):
-                painter.drawText(QRectF(12, 0, width - 24, height), align | Align.AlignVCenter, side)
+                painter.drawText(QRectF(12, 0, width - 24, 0.7 * height), align | Align.AlignVCenter, side)
             painter.drawText(
                 QRectF(12, 0, width - 24, height - 8), Align.AlignBottom | Qt.TextFlag.TextWordWrap, notes.footnote
             )

@@ -20,6 +20,8 @@ from jawplan.osteotomy.plan import Plan
 
 CROWN_MM = 12.0
 """From the biting surface, where the teeth are not known one by one."""
+GRAZE_MM = 0.1
+"""Crowded roots touch in any scan, so a cut between them grazes both."""
 CONTACT_MM = 2.5
 """A wider gap all round is not contact, and needs a graft."""
 CONTACT_SAMPLES = 1000
@@ -59,7 +61,7 @@ def _crossings(plan: Plan, cut: Osteotomy, part: Surface, is_nerve: bool) -> dic
     for interface in (each for each in saw_faces(plan) if each.cut == cut):
         points = interface.samples.points
         points = points if is_nerve else points[_beyond_crowns(plan.anatomy, points)]
-        if (inside := _deepest_in(part, points)) is not None:
+        if (inside := _deepest_in(part, points, 0 if is_nerve else GRAZE_MM)) is not None:
             crossings[interface.blade] = transform_points(plan.matrices[interface.other], inside)
     return crossings
 
@@ -73,11 +75,11 @@ def _beyond_crowns(anatomy: Anatomy, points: np.ndarray) -> np.ndarray:
     return cKDTree(np.concatenate([arch_line(anatomy.landmarks, jaw) for jaw in BONES])).query(points)[0] > CROWN_MM
 
 
-def _deepest_in(part: Surface, points: np.ndarray) -> np.ndarray | None:
+def _deepest_in(part: Surface, points: np.ndarray, least: float) -> np.ndarray | None:
     if len(part.faces) == 0 or len(points) == 0:
         return None
     heights = queries_of(part).height(points)
-    return points[heights.argmin()] if heights.min() <= 0 else None
+    return points[heights.argmin()] if heights.min() <= -least else None
 
 
 def lost_contact(plan: Plan) -> Iterator[Finding]:

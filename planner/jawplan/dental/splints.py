@@ -22,6 +22,8 @@ from jawplan.progress import Progress, silent
 COARSE = 4
 LABELS = {"maxilla_first": "MAX 1ST", "mandible_first": "MAND 1ST", "final": "FINAL"}
 SIMPLIFIED_MM, SLACK_MM = 0.004, 0.015
+THINNEST_MM = 0.2
+"""A thinner film between the rows can't be printed, and easing it off one row would push it into the other."""
 PROBES = np.r_[np.eye(3), (1 - np.eye(3)) / 2]
 """A triangle's corners and the middles of its sides."""
 
@@ -71,11 +73,12 @@ def shaped_splint(plan: Plan, stage: Stage, settings: SplintSettings, progress: 
     blank = blank_splint(
         teeth, (upper_line, lower_line), settings, label_of(plan, stage), _palate(plan, stage, to_frame)
     )
+    gaps = []
     for done, (row, way) in enumerate(zip(teeth, (1, -1), strict=True)):
         progress(0.3 + 0.25 * done, "Blocking out undercuts")
-        np.minimum(
-            blank.values, _swept_distance(blank, row, way, settings.clearance) - settings.clearance, out=blank.values
-        )
+        gaps.append(_swept_distance(blank, row, way, settings.clearance) - settings.clearance)
+        np.minimum(blank.values, gaps[-1], out=blank.values)
+    np.minimum(blank.values, (gaps[0] + gaps[1] - THINNEST_MM) / 2, out=blank.values)
     progress(0.8, "Making the mesh")
     body = blank.holding(blank.values.clip(-0.4, 0.4)).padded(-0.4).contour(0).without_crumbs()
     for row in teeth:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jawplan.errors import PlanError
-from jawplan.geometry.queries import queries_of
+from jawplan.geometry.queries import SurfaceQueries, queries_of
 from jawplan.geometry.surface import Surface
 from jawplan.geometry.transforms import unit
 from jawplan.head.anatomy import Anatomy
@@ -18,6 +18,7 @@ from jawplan.osteotomy.sheets import chain_shape, opposite
 
 USUAL_SIZE_MM, SIZES_MM = 50.0, (2.0, 500.0)
 BEYOND_BONE_MM, SHORTEST_STROKE_MM, MOST_CLICKS = 4.0, 1.0, 24
+STAND_OFF_MM, FURTHEST_ENTRY_MM, RUN_ON_MM = 15.0, 40.0, 30
 REGIONS = {
     "Co": "condylar process",
     "MaF": "part of ramus",
@@ -83,10 +84,11 @@ def drawn_cut(name: str, source: str, bone: Surface, points: ArrayLike, directio
         or not np.isfinite(corners).all()
     ):
         raise PlanError(f"A drawn cut needs 2 to {MOST_CLICKS} points on the bone.")
-    line = np.concatenate([np.linspace(*ends, 30) for ends in pairwise(corners)])
-    queries, start = queries_of(bone), line - 15 * depth
+    queries = queries_of(bone)
+    corners[[0, -1]] = _at_border(queries, corners[:2], depth), _at_border(queries, corners[:-3:-1], depth)
+    start = np.concatenate([np.linspace(*ends, 30) for ends in pairwise(corners)]) - STAND_OFF_MM * depth
     entries = queries.ray_lengths(start, depth)
-    if not (met := entries < 40).any():
+    if not (met := entries < FURTHEST_ENTRY_MM).any():
         raise PlanError("This line does not lie on that piece; click on its surface.")
     inside = start[met] + (entries[met, None] + 0.05) * depth
     levels = (inside - corners[0]) @ depth
@@ -94,6 +96,14 @@ def drawn_cut(name: str, source: str, bone: Surface, points: ArrayLike, directio
     span = levels.min() - BEYOND_BONE_MM, far.max() + BEYOND_BONE_MM
     names = [f"stroke {number}" for number in range(1, len(corners))]
     return replace(_chain("drawn", name, source, corners, depth, span, names), goes_through=False)
+
+
+def _at_border(bone: SurfaceQueries, stroke: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    """The first of two points, run on to where the bone ends: a click can't be beyond it."""
+    onwards = unit(np.cross(depth, np.cross(stroke[0] - stroke[1], depth)))
+    ahead = stroke[0] + np.outer(np.arange(RUN_ON_MM), onwards)
+    on_bone = bone.ray_lengths(ahead - STAND_OFF_MM * depth, depth) < FURTHEST_ENTRY_MM
+    return ahead[on_bone.argmin()]
 
 
 def _chain(

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+from manifold3d import Manifold, OpType
 
 from jawplan.geometry.solids import to_solid, to_surface
 from jawplan.geometry.surface import Surface
@@ -30,12 +31,18 @@ def trimmed(
             kept = whole if kept is None else kept
             if isinstance(cut, Cut) and not cut.is_free:
                 # Thin walls would pass each other without meeting, but the strip that crosses the cut has to go.
-                kept = kept ^ freed_space(replace(cut, limits=())).transform(relative[:3])
+                kept = kept ^ _room(cut, cuts).transform(relative[:3])
             elif other in pieces:
                 kept = kept - to_solid(pieces[other]).transform(relative[:3])
         if whole is not None and kept is not None and whole.volume() - kept.volume() > LEAST_OVERLAP_MM3:
             found[name] = to_surface(kept), to_surface(whole - kept)
     return found
+
+
+def _room(cut: Cut, cuts: tuple[Osteotomy, ...]) -> Manifold:
+    """Its freed side, and that of any wedge which is taken out beside it."""
+    wedges = [each for each in cuts if isinstance(each, Cut) and each.removes and each.kind == cut.kind]
+    return Manifold.batch_boolean([freed_space(replace(each, limits=())) for each in (cut, *wedges)], OpType.Add)
 
 
 def _ancestry(layout: Segments, name: str) -> list[str]:

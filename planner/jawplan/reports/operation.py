@@ -60,11 +60,14 @@ def _read_at(plan: Plan, segment: str) -> str:
     return "estimated " * (landmark in plan.anatomy.estimated) + TEETH.get(stem_of(landmark), describe(landmark))
 
 
+def widening_lines(plan: Plan) -> list[str]:
+    return [f"Upper arch widened by {widening(plan):.1f} mm"] if can_widen(plan) and widening(plan) > 0.05 else []
+
+
 def movement_lines(plan: Plan) -> list[str]:
     """Whole movements from the skull."""
     moved = whole_movements(plan).items()
-    widened = [f"Upper arch widened by {widening(plan):.1f} mm"] if can_widen(plan) and widening(plan) > 0.05 else []
-    return widened + [
+    return widening_lines(plan) + [
         f"{title_of(name)}, at the {_read_at(plan, name)}: {move}" for name, move in moved if str(move) != "not moved"
     ]
 

@@ -108,6 +108,7 @@ def wall_page(case: Case, bone: tuple[SurfaceQueries, np.ndarray], findings: lis
         grid(who, (1, 1, 1, 1.3, 1.4), "large"),
         text(operation.operation_in_words(plan), "operation"),
         text(operation.order_in_words(plan), "large"),
+        *(text(line, "large") for line in operation.widening_lines(plan)),
         side_views(plan, bone, sites),
         grid(operation.whole_movement_table(plan), (2.3, 1.5, 1.3, 1.25, 2.9)),
     ]

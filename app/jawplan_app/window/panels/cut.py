@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QListWidget, QTabWidget
+from PySide6.QtWidgets import QListWidget, QSizePolicy, QTabWidget
 
 from jawplan.osteotomy.cuts import Cut, Osteotomy, title_of
 from jawplan.osteotomy.cutting import blade_named
@@ -17,6 +17,7 @@ from jawplan_app.window.panels.operations import OperationsPanel
 from jawplan_app.window.panels.own_cuts import OwnCutsPanel
 
 NUDGES = {"slide": "Slide", "tilt": "Tilt", "lean": "Lean"}
+TABS_HEIGHT = 180
 
 
 class CutPanel(Panel):
@@ -27,6 +28,7 @@ class CutPanel(Panel):
         self.operations = self.named.usual
         self.blades = QListWidget()
         self.blades.setMinimumHeight(70)
+        self.blades.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
         self.blades.setToolTip("Click a blade to look at it, then drag its arrow or rings. Your movements are kept.")
         self.blades.currentRowChanged.connect(self._choose)
         self.blades.itemClicked.connect(lambda _: self._look())
@@ -39,13 +41,14 @@ class CutPanel(Panel):
         for field in self.sizes:
             field.edited.connect(lambda _: self._resize())
         for field in (*self.nudges.values(), *self.sizes):
-            field.setFixedWidth(62)
+            field.setFixedWidth(58)
             field.refused.connect(workspace.notice.emit)
         self._sizing = row(label("Length, mm"), self.sizes[0], label("Depth, mm"), self.sizes[1])
         self._reset, self._remove = button("Put back", self._put_back), button("Undo this cut", self._remove_cut)
         self.clearances, self.own, self.implants = Table(), OwnCutsPanel(workspace), ImplantsPanel(workspace)
         self.clearances.setMinimumHeight(60)
         self.tabs = QTabWidget()
+        self.tabs.setFixedHeight(TABS_HEIGHT)
         for page, title in ((self.clearances, "Distances"), (self.own, "Your own cuts"), (self.implants, "Implants")):
             self.tabs.addTab(page, title)
         for page in (self.own, self.implants):
@@ -54,6 +57,7 @@ class CutPanel(Panel):
         self.add("Operations", self.named, "Blades", self.blades)
         self.add(row(*(widget for word, title in NUDGES.items() for widget in (label(title), self.nudges[word]))))
         self.add(self._sizing, row(self._reset, self._remove), self.tabs)
+        self.column.setStretchFactor(self.blades, 1)
 
     def refresh(self) -> None:
         plan, chosen, derived = self.workspace.plan, self.workspace.display.blade, self.workspace.derived

@@ -20,8 +20,8 @@ class ImplantsPanel(Panel):
         self.site.addItem(AS_IT_LIES, None)
         self.thickness.show_value(4)
         self.thickness.refused.connect(workspace.notice.emit)
-        self.mirror = button("Mirror the other side", lambda: self._add(None, None))
-        self.pad = button("A pad, mm thick", lambda: self._add(None, self.thickness.value()))
+        self.mirror = button("Mirror other side", lambda: self._add(None, None))
+        self.pad = button("Pad, mm", lambda: self._add(None, self.thickness.value()))
         self.mesh = button("From a mesh…", self._from_mesh)
         self.remove = button(
             "Remove", lambda: workspace.edit_plan(lambda plan: plan.without_implant(self.placed.currentText()))

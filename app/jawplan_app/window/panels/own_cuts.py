@@ -25,8 +25,9 @@ class OwnCutsPanel(Panel):
             button("Flat", lambda: self._add(False)),
             button("Stepped", lambda: self._add(True)),
         )
-        self.draw = button("Draw on the bone", lambda: workspace.toggle_tool(Tool.DRAW), checkable=True)
-        self.removes = QCheckBox("Take its bone out")
+        self.draw = button("Drawn", lambda: workspace.toggle_tool(Tool.DRAW), checkable=True)
+        self.draw.setToolTip("Click along the bone, then press Enter")
+        self.removes = QCheckBox("Take it out")
         self.removes.clicked.connect(
             lambda on: workspace.edit_plan(lambda plan: plan.with_piece_removed(self._chosen, on))
         )

@@ -34,6 +34,7 @@ class Material:
 
 
 POPULATION = Material()
+HOLLOW = 0.005
 
 
 @dataclass(frozen=True)
@@ -70,9 +71,13 @@ def mechanical_response(
     sliding = (across + material.friction * (np.eye(3) - across)) / material.mucosa_mm
     per_area = np.where(boundary.sliding[:, None, None], sliding, np.eye(3) / material.periosteum_mm)
     stiffness = per_area * (BOUNDARY_SPACING_MM**2 * attachment.strength)[:, None, None]
+    solid = _stiffness(tissue, grid, material)
+    if offsets is not None:
+        # The grid's tissue runs on inside the bone, where it would hold back a surface that changes its shape.
+        solid[tissue.in_bone(grid.gauss_points().reshape(-1, 3), solid.ravel() > 0).reshape(solid.shape)] *= HOLLOW
     field = solve(
         grid,
-        _stiffness(tissue, grid, material),
+        solid,
         material.poisson,
         Springs(boundary.samples.points, stiffness, attachment.segment, len(attachment.segments), offsets),
         fixed=lambda nodes: tissue.inset(nodes) < 1e-6,

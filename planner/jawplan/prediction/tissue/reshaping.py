@@ -42,7 +42,7 @@ def over_implants(plan: Plan, surface: Samples) -> np.ndarray:
 
 
 def held_round_implants(plan: Plan, surface: Samples) -> np.ndarray:
-    """From 0 to 1. The tissue is lifted to make a pocket, so it rests on an implant's crest and tents over its rim."""
+    """From 0 to 1. Tissue is lifted to make a pocket, so it rests on the crest and tents over the rim."""
     held = np.ones(len(surface))
     if plan.implants:
         thickness = np.linalg.norm(over_implants(plan, surface), axis=1)

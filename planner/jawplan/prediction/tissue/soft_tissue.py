@@ -117,6 +117,11 @@ class SoftTissue:
     def _bones(self) -> tuple[SurfaceQueries, SurfaceQueries]:
         return SurfaceQueries(self.anatomy.cranium), SurfaceQueries(self.anatomy.mandible)
 
+    def in_bone(self, points: np.ndarray, among: np.ndarray) -> np.ndarray:
+        inside, placed = np.zeros(len(points), bool), transform_points(self.frame, points[among])
+        inside[among] = np.any([bone.depths(placed, self.frame[:3, 2]) > 0 for bone in self._bones], axis=0)
+        return inside
+
     @cached_property
     def bone_surface(self) -> tuple[Samples, np.ndarray]:
         """The outside of the bone under the tissue, and which samples are the mandible's."""

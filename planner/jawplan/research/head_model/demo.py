@@ -28,7 +28,7 @@ def drawn_demo() -> Case:
         Plan(replace(anatomy, teeth=teeth, arches=arches, skin_colours=complexion(anatomy.skin, head.landmarks)))
         .cut("lefort1", "bsso", "chin")
         .move("maxilla", forward=5.0, up=-1.0, left=0.5, pitch=-3.0)
-        .move("mandible", forward=-3.0, up=4.7, left=-1.3, roll=-0.4, pitch=0.5, yaw=-0.2)
+        .move("mandible", forward=-3.0, up=4.3, left=-1.3, roll=-0.4, pitch=0.5, yaw=-0.2)
         .move("jaws", pitch=2.5)
         .move("chin", forward=-1.5, left=-1.0)
     )
