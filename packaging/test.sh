@@ -5,10 +5,12 @@ source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 
 set_up test
 cd "$root"
+# The type checker takes longest, and leaves a core free for the others.
+mypy &
 ruff check
 ruff format --check
-mypy
 lint-imports
+wait $!
 # Two processes with one thread each get through the tests sooner than one with two.
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 # glibc then reuses large arrays' memory, and spares the kernel clearing it again.

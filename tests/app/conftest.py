@@ -4,6 +4,7 @@ import pytest
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
 from jawplan.prediction.patient_model import PatientModel
+from jawplan_app.state.derived import Derived
 from jawplan_app.window import recovery
 from jawplan_app.window.launch import style
 from jawplan_app.window.main_window import Window
@@ -45,14 +46,23 @@ def surgeon(qapp, qtbot, answers, monkeypatch, tmp_path_factory, caplog):
     assert not [record for record in caplog.get_records("call") if record.name == "jawplan"]
 
 
-@pytest.fixture
-def on_demo(surgeon, demo, predictor, monkeypatch):
-    # The shared patient's tissue is prepared once for all the windows.
-    shared = predictor.patient
+@pytest.fixture(autouse=True)
+def spare_repeated_work(request, demo, monkeypatch):
+    """The built-in patient's tissue is prepared once, and the second engine runs only where it is the subject."""
     monkeypatch.setattr(
         "jawplan.prediction.predictor.PatientModel",
-        lambda anatomy: shared if anatomy is demo.anatomy else PatientModel(anatomy),
+        lambda anatomy: shared_tissue(demo) if anatomy.same_tissue(demo.anatomy) else PatientModel(anatomy),
     )
+    if not request.node.get_closest_marker("both_engines"):
+        monkeypatch.setattr(Derived, "_check_by_other_engine", lambda *_: None)
+
+
+def shared_tissue(demo):
+    return demo.anatomy.cache.get("tests' tissue", (), lambda: PatientModel(demo.anatomy))
+
+
+@pytest.fixture
+def on_demo(surgeon, demo):
     surgeon.workspace.open(demo)
     surgeon.wait()
     return surgeon

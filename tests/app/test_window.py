@@ -62,6 +62,7 @@ def test_the_views_of_the_face_show_what_they_say(on_demo):
     assert solid.red() > solid.blue() and colour_at(surgeon, brow).red() < colour_at(surgeon, brow).blue()
 
 
+@pytest.mark.both_engines
 def test_the_mechanics_check_the_network_without_replacing_its_face(on_demo):
     surgeon, derived = on_demo, on_demo.workspace.derived
     surgeon.go_to(Step.FACE)
@@ -216,6 +217,7 @@ def test_unsaved_work_is_asked_about_and_survives_a_kill(surgeon, answers, demo,
     assert jawplan.load(tmp_path / "kept.jawplan").plan.movement("chin").forward == 7.5 and not list(folder.iterdir())
 
 
+@pytest.mark.both_engines
 def test_a_long_random_run_never_shows_a_stale_face(on_demo, demo, demo_file):
     surgeon, workspace, rng = on_demo, on_demo.workspace, np.random.default_rng(0)
     window, bench = surgeon.window, surgeon.window.workbench

@@ -62,8 +62,11 @@ class Derived:
         if live.engine == "paper":
             self.cache.get("face", (live, plan), lambda progress: _slow_face(live, plan, progress), False)
         if plan.cuts:
-            other: EngineName = "network" if live.engine == "mechanics" else "mechanics"
-            self.cache.get("check", (live,), lambda progress: predictor.prepare(plan, other, progress))
+            self._check_by_other_engine(predictor, plan, live)
+
+    def _check_by_other_engine(self, predictor: Predictor, plan: Plan, live: LiveFace) -> None:
+        other: EngineName = "network" if live.engine == "mechanics" else "mechanics"
+        self.cache.get("check", (live,), lambda progress: predictor.prepare(plan, other, progress))
 
     @property
     def pieces(self) -> dict[str, PieceMesh]:

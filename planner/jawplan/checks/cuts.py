@@ -60,7 +60,8 @@ def _crossings(plan: Plan, cut: Osteotomy, part: Surface, is_nerve: bool) -> dic
     crossings = {}
     for interface in (each for each in saw_faces(plan) if each.cut == cut):
         points = interface.samples.points
-        points = points if is_nerve else points[_beyond_crowns(plan.anatomy, points)]
+        points = points[queries_of(part).depths(points, interface.samples.normals[0]) > 0]
+        points = points if is_nerve or len(points) == 0 else points[_beyond_crowns(plan.anatomy, points)]
         if (inside := _deepest_in(part, points, 0 if is_nerve else GRAZE_MM)) is not None:
             crossings[interface.blade] = transform_points(plan.matrices[interface.other], inside)
     return crossings

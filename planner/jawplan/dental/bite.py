@@ -121,7 +121,7 @@ def opening_for(anatomy: Anatomy, rows: Occlusion, frame: np.ndarray, room: floa
 
     def has_room(degrees: float) -> bool:
         pose = np.linalg.inv(frame) @ hinge(anatomy, degrees) @ frame
-        return (rows.distance(pose) if room > HAIR_MM else rows.rise(pose)) >= room
+        return rows.are_apart(pose, room) if room > HAIR_MM else rows.rise(pose) >= room
 
     if least == 0 and has_room(0):
         return 0.0

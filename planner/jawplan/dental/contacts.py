@@ -1,7 +1,10 @@
 """How two rows of teeth meet: their distance, and settling one on the other."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy.optimize import minimize
+from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
 from jawplan.geometry.queries import SurfaceQueries
@@ -44,11 +47,22 @@ class Occlusion:
             rises.append(-depths.max() if depths.any() else row.ray_lengths(points, way).min())
         return float(min(rises))
 
-    def distance(self, pose: np.ndarray) -> float:
-        """The least distance between them. It is negative while one reaches past the other, as into an undercut."""
+    def are_apart(self, pose: np.ndarray, room: float) -> bool:
+        """By so many mm everywhere, with neither reaching past the other, as into an undercut."""
         past = self._each_at_the_other(pose)
-        rise = float(min(row.ray_lengths(points - REACH_MM * way, way).min() for row, points, way in past)) - REACH_MM
-        return rise if rise <= 0 else float(min(rise, *(row.distance(points[::2]).min() for row, points, _ in past)))
+        rise = min(row.ray_lengths(points - REACH_MM * way, way).min() for row, points, way in past) - REACH_MM
+        if rise < room:
+            return False
+        for (row, points, _), tree in zip(past, self._trees, strict=True):
+            # Searching the surface from afar is slow, so its samples pick the points that are worth it.
+            near = np.isfinite(tree.query(points[::2], distance_upper_bound=room + 2 * SAMPLE_MM)[0])
+            if row.distance(points[::2][near]).min(initial=np.inf) < room:
+                return False
+        return True
+
+    @cached_property
+    def _trees(self) -> list[cKDTree]:
+        return [cKDTree(points, balanced_tree=False) for points in (self._upper_points, self._lower_points)]
 
     def deepest_overlap(self) -> tuple[float, np.ndarray]:
         """How far, in mm, a tooth lies within the other row, and where."""

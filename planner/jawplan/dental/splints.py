@@ -81,8 +81,8 @@ def shaped_splint(plan: Plan, stage: Stage, settings: SplintSettings, progress: 
     np.minimum(blank.values, (gaps[0] + gaps[1] - THINNEST_MM) / 2, out=blank.values)
     progress(0.8, "Making the mesh")
     body = blank.holding(blank.values.clip(-0.4, 0.4)).padded(-0.4).contour(0).without_crumbs()
-    for row in teeth:
-        body = _cleared(body, row, settings.clearance)
+    for row, gap in zip(teeth, gaps, strict=True):
+        body = _cleared(body, blank.holding(gap).at(body.vertices) < VOXEL_MM, row, settings.clearance)
     body = to_surface(to_solid(body).simplify(SIMPLIFIED_MM)).without_crumbs().transformed(frame)
     upper, lower = (row.surface.transformed(frame) for row in teeth)
     insertion, front, opening = frame[:3, 2], -frame[:3, 1], (position.opening, position.opening_mm)
@@ -99,9 +99,9 @@ def _palate(plan: Plan, stage: Stage, to_frame: np.ndarray) -> SurfaceQueries | 
     )
 
 
-def _cleared(body: Surface, row: SurfaceQueries, clearance: float) -> Surface:
+def _cleared(body: Surface, is_near: np.ndarray, row: SurfaceQueries, clearance: float) -> Surface:
     """Between voxels the contour cuts the corner of a sharp ridge, so those triangles are eased off it."""
-    faces = body.faces[(row.distance(body.vertices) < clearance + VOXEL_MM)[body.faces].any(axis=1)]
+    faces = body.faces[is_near[body.faces].any(axis=1)]
     vertices = body.vertices.copy()
     for _ in range(6):
         probes = np.einsum("pc,fcd->pfd", PROBES, vertices[faces])

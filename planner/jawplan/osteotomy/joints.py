@@ -142,4 +142,7 @@ def _by_blade(cut: Osteotomy, shared: Surface) -> dict[str, Surface]:
 
 
 def _clearance(part: SurfaceQueries | None, samples: Samples) -> float | None:
-    return None if part is None else max(float(part.height(samples.points).min()), 0.0)
+    if part is None:
+        return None
+    inside = samples.points[part.depths(samples.points, samples.normals[0]) > 0]
+    return 0.0 if len(inside) else float(part.distance(samples.points).min())

@@ -68,7 +68,7 @@ def _divided(anatomy: Anatomy, jaw: str, bone: Surface, cut: Cut | LoadedSegment
     misses = CutError(f"The cut for {title_of(cut.segment)} misses the bone; move it onto the bone.", cut.segment)
     if len(sides[0].faces) == 0:
         raise misses
-    if len(sides[1].faces) == 0:
+    if len(sides[1].faces) == 0 or (crop is None and sides[1].volume < SMALLEST_PIECE_MM3):
         problem = f"The cut for {title_of(cut.segment)} takes all of {title_of(cut.source)}"
         raise CutError(f"{problem}; move it into the bone.", cut.segment)
     teeth = [tooth.tip for tooth in present(anatomy.dentition, jaw)] or cusps(anatomy.landmarks, jaw)

@@ -43,7 +43,8 @@ def steps_of(plan: Plan) -> list[str]:
     if on_both_jaws(plan):
         steps.append("Intermediate splint")
     steps += named["mandible" if first == "maxilla" else "maxilla"]
-    if plan.layout.upper_jaw or plan.layout.mandible_is_split:
+    # After a SARPE the arch is opened by an appliance, over weeks.
+    if (plan.layout.upper_jaw and "sarpe" not in plan.operations) or plan.layout.mandible_is_split:
         steps.append("Final splint")
     return steps + named["chin"]
 
