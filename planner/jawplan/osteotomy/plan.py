@@ -249,7 +249,8 @@ class Plan:
         movement = Movement.of(words) if movement is None else movement
         present = self.movement(segment)
         shifts = [abs(getattr(movement, word)) for word in SHIFTS if getattr(movement, word) != getattr(present, word)]
-        if segment in self.layout.rami and max(shifts, default=0) > MOST_SEATING_MM:
+        # A piece of the surgeon's own may go further, and the check then stops it.
+        if segment in self.layout.rami and segment in TITLES and max(shifts, default=0) > MOST_SEATING_MM:
             problem = f"A ramus stays seated in its joint, and shifts by {MOST_SEATING_MM:g} mm at most"
             raise PlanError(f"{problem}; turn it with roll, pitch or yaw.")
         if movement == present:
