@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -16,6 +18,7 @@ from jawplan.measuring.changes import landmarks_after
 from jawplan.preparation.flat_cuts import flat_faces
 from jawplan.preparation.grey_values import Calibration, resized, volume_of
 from jawplan.preparation.jaws import JawFinder
+from jawplan.research.evaluation.landmarks import impossibilities
 from jawplan.research.evaluation.preparation import mandible_gaps
 from jawplan.research.head_model.demo import DEFORMITY, drawn_demo
 from jawplan.research.head_model.people import openkbp_heads
@@ -190,6 +193,12 @@ def test_a_real_label_map_is_split_by_its_labels(real_data, label_map):
     labelled = surface_of_mask(labels, np.isin(labels.values, (2, 4, 5)))
     assert image.GetSpacing()[0] == 0.5 and mean_gap(case.anatomy.mandible, labelled) < 0.25
     assert np.abs(np.ptp(case.anatomy.mandible.vertices, axis=0) - np.ptp(labelled.vertices, axis=0)).max() < 1
+
+
+def test_the_check_for_impossible_landmarks_sees_one(demo):
+    marks = demo.anatomy.landmarks
+    assert impossibilities(demo.anatomy) == []
+    assert "ANS below A" in impossibilities(replace(demo.anatomy, landmarks=marks | {"A": marks["ANS"] + (0, 3, 4)}))
 
 
 def test_a_real_open_mouth_with_tubes_is_closed(real_data):

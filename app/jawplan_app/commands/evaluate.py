@@ -13,6 +13,7 @@ ON_PUBLIC_DATA = {
     "model": ("preparation", "the head model's compactness and error"),
     "import": ("preparation", "our mandible against the clinicians'"),
     "clinic": ("clinic", "landmarks, teeth and canals on simulated scans of bent real heads"),
+    "landmarks": ("landmarks", "impossible landmarks that count as measured, on coarse real heads"),
     "arches": ("arches", "own and foreign dental scans against simulated and real CTs"),
     "completion": ("completion", "the second paper's comparison"),
     "paper": ("paper", "the first paper's tables and ablations"),

@@ -1,4 +1,4 @@
-"""The import against the test clinic's truth, and against what is possible on coarse real heads."""
+"""The import against the test clinic's truth."""
 
 import json
 import tempfile
