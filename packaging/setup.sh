@@ -94,7 +94,7 @@ install_python_packages() {
         grep -v '^torch==' "$constraints" >"$venv/constraints.txt"
         constraints=$venv/constraints.txt
     fi
-    "$venv/bin/python" -m pip install --quiet --constraint "$constraints" --editable "$project" >&2
+    "$venv/bin/python" -m pip install --quiet --no-compile --constraint "$constraints" --editable "$project" >&2
     echo "$inputs" | tee "$stamp" >"$venv/.set-up-for-run"
 }
 

@@ -25,7 +25,8 @@ def test_from_a_ct(surgeon, answers, real_data, tmp_path):
     answers.path = [real_data / "scans" / "visible-human-male.zip"]
     press(surgeon, "Open a CT file or zip…")
     surgeon.wait()
-    do_the_job(surgeon, answers, tmp_path)
+    cut_and_drag(surgeon)
+    edit_save_and_export(surgeon, answers, tmp_path)
 
 
 def test_from_meshes_in_another_pose(surgeon, answers, visible_human, tmp_path):
@@ -39,18 +40,26 @@ def test_from_meshes_in_another_pose(surgeon, answers, visible_human, tmp_path):
     surgeon.wait()
     expected = {name: transform_points(pose, point) for name, point in anatomy.landmarks.items()}
     assert np.median(list(gaps(expected, surgeon.workspace.case.anatomy.landmarks).values())) < 1
-    do_the_job(surgeon, answers, tmp_path)
+    cut_and_drag(surgeon)
+    answers.path = tmp_path / "export"
+    surgeon.go_to(Step.EXPORT)
+    surgeon.click(surgeon.panel.export)
+    surgeon.wait()
+    exported, face = pv.read(answers.path / "face_predicted.ply"), surgeon.workspace.derived.face
+    np.testing.assert_allclose(exported.points, face.vertices, atol=2e-3)
 
 
-def do_the_job(surgeon, answers, folder):
+def chin_on_screen(surgeon):
+    anatomy = surgeon.workspace.case.anatomy
+    chin = np.linalg.norm(anatomy.face.vertices - anatomy.landmarks["Pog'"], axis=1).argmin()
+    return (anatomy.face.vertices[chin] - surgeon.view.scene.face.vertices[chin]) @ anatomy.head_frame[:3, 1]
+
+
+def cut_and_drag(surgeon):
     workspace = surgeon.workspace
     anatomy = workspace.case.anatomy
     forward = -anatomy.head_frame[:3, 1]
-    chin = np.linalg.norm(anatomy.face.vertices - anatomy.landmarks["Pog'"], axis=1).argmin()
     assert len(anatomy.face.vertices) > 30_000
-
-    def chin_on_screen():
-        return (surgeon.view.scene.face.vertices[chin] - anatomy.face.vertices[chin]) @ forward
 
     surgeon.go_to(Step.CUT)
     for box in surgeon.panel.operations.values():
@@ -68,25 +77,30 @@ def do_the_job(surgeon, answers, folder):
     surgeon.click(surgeon.view, surgeon.pixel_of(anatomy.landmarks["B"] - 7 * forward))
     assert workspace.display.segment == "mandible" and workspace.derived.face.engine == "network"
     followed = []
-    surgeon.drag_handle("forward", 6, lambda: followed.append(chin_on_screen()))
+    surgeon.drag_handle("forward", 6, lambda: followed.append(chin_on_screen(surgeon)))
     dragged = workspace.plan.movement("mandible").forward
     assert dragged == pytest.approx(6, abs=0.35) and workspace.plan.movement("mandible") == Movement(forward=dragged)
     np.testing.assert_allclose(followed, (2, 4, 6), atol=0.7)
     table = {row[0]: row[1] for row in surgeon.panel.landmarks.rows}
     assert (table["Pog"], table["Co_L"], table["U1"]) == (f"{dragged} forward", "0.0", "0.0")
 
+
+def edit_save_and_export(surgeon, answers, folder):
+    workspace = surgeon.workspace
+    anatomy, pieces = workspace.case.anatomy, workspace.plan.pieces
+    forward, dragged = -anatomy.head_frame[:3, 1], workspace.plan.movement("mandible").forward
     surgeon.drag_handle("pitch", 4)
     assert workspace.plan.movement("mandible").pitch == pytest.approx(4, abs=0.7)
     surgeon.key(Qt.Key.Key_Z, CONTROL)
     assert workspace.plan.movement("mandible") == Movement(forward=dragged)
     surgeon.key(Qt.Key.Key_Z, CONTROL)
-    assert not workspace.plan.movements and chin_on_screen() == 0
+    assert not workspace.plan.movements and chin_on_screen(surgeon) == 0
     surgeon.key(Qt.Key.Key_Y, CONTROL)
     surgeon.type_into(surgeon.panel.movement.fields["forward"], "4,9")
     surgeon.view.setFocus()
     surgeon.key(Qt.Key.Key_Right)
     assert workspace.plan.moved == workspace.plan.cut(*workspace.plan.operations).move("mandible", forward=5.0).moved
-    assert chin_on_screen() == pytest.approx(5, abs=0.5)
+    assert chin_on_screen(surgeon) == pytest.approx(5, abs=0.5)
 
     surgeon.go_to(Step.CUT)
     surgeon.click(surgeon.view, surgeon.pixel_of(anatomy.landmarks["Gn"] - 4 * forward + 2 * anatomy.head_frame[:3, 2]))

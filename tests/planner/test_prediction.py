@@ -155,7 +155,8 @@ def test_cuts_beyond_the_networks_training_go_to_the_mechanics(predictor, three_
 
 def test_a_failing_gpu_falls_back_to_the_cpu_and_says_so(demo, predictor, monkeypatch):
     monkeypatch.setattr(device, "best_device", lambda: torch.device("cuda", 63))
-    plan = demo.plan.cut("chin").move("chin", forward=4)
+    # No other test has left a response to this cut.
+    plan = demo.plan.cut("chin").with_blade_moved("chin", "level", slide=0.123).move("chin", forward=4)
     live = predictor.prepare(plan, "network")
     assert "so the CPU did" in live.warnings[0] and live.predict(plan).deviation.max() > 2
 

@@ -35,7 +35,7 @@ class EstimatePanel(Panel):
         self.show_fit = button("Show the fit", self._show_fit)
         self.face = button("Face from skull", lambda: self._estimate("face"))
         self.bone = button("Skull from face", lambda: self._estimate("bone"))
-        self.earlier = button("…from another", self._from_earlier_face)
+        self.earlier = button("Skull from another face scan…", self._from_earlier_face)
         self.earlier.setToolTip("A reference skull from another scan of this face, such as one from before an injury")
         self.save, self.hide_it = (
             button("Save…", self._save),
@@ -49,7 +49,8 @@ class EstimatePanel(Panel):
             row(self.photo, self.by_points, self.show_fit),
             self._residual,
             "Estimate",
-            row(self.face, self.bone, self.earlier),
+            row(self.face, self.bone),
+            self.earlier,
             self._showing,
         )
         self.estimate: Estimate | None = None
