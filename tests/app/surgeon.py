@@ -53,6 +53,8 @@ class Surgeon:
 
     def settle(self):
         """Until the pictures and tables have caught up as well."""
+        bench = self.window.workbench
+        self.wait_until(lambda: not (bench and bench.stage.slices.moving.isActive()))
         self.wait_until(lambda: self.workspace.jobs.active.keys() <= {"check", "autosave"})
 
     def _at(self, widget, pixel):

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtGui import QMouseEvent, QPainter, QPainterPath, QWheelEvent
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPainterPath, QWheelEvent
 
 from jawplan.case.case import Case
 from jawplan.geometry.surface import Surface
@@ -17,6 +18,7 @@ from jawplan_app.state.workspace import Workspace
 from jawplan_app.window.flat.picture import GUESSED, MARKED, FlatView, Modifier, image_of, path_of
 
 SPAN_MM, NEAR_SLICE_MM, FINEST_MM = 170.0, 2.0, 0.05
+REST_MS, COARSER_IN_MOTION = 150, 1.5
 CUT, FACE, PRESENT, OPTICAL = (255, 60, 60), (255, 138, 80), (150, 160, 172), (60, 255, 120)
 Outlines = list[tuple[tuple[int, ...], QPainterPath]]
 
@@ -45,6 +47,9 @@ class Slices:
         self.point = np.zeros(3)
         """Where the three planes meet, in the oriented head."""
         self.window = Window()
+        self.moving = QTimer(singleShot=True, interval=REST_MS)
+        """It runs while the slices are being stepped through, which their outlines would slow down."""
+        self.moving.timeout.connect(self.refresh)
         self.panes = {name: SlicePane(self, name) for name in PLANES}
 
     def start_afresh(self) -> None:
@@ -54,6 +59,7 @@ class Slices:
         )
         self.point = molar * (0, 1, 1) + (3, 0, 8)
         for pane in self.panes.values():
+            pane.picture = (), QImage()
             pane.frame(pane.plane.axes @ (spine * (0, 1, 1) + (0, -5, -5)), np.full(2, SPAN_MM))
 
     def look_at(self, point: np.ndarray) -> None:
@@ -63,6 +69,7 @@ class Slices:
 
     def move_to(self, point: np.ndarray) -> None:
         self.point = point
+        self.moving.start()
         self.refresh()
 
     def show_window(self, window: Window) -> None:
@@ -81,6 +88,7 @@ class SlicePane(FlatView):
         self._slices, self._workspace, self._name = slices, slices.workspace, name
         self.plane = PLANES[name]
         self.outlines: Outlines = []
+        self.picture: tuple[tuple, QImage] = (), QImage()
         self.setToolTip("Scroll to step, with Ctrl to zoom. Shift-drag pans, and right-drag sets the contrast.")
 
     @property
@@ -97,7 +105,9 @@ class SlicePane(FlatView):
         case, scanned, planned = workspace.case, workspace.as_scanned, workspace.display.step.shows_plan
         plan, face = (workspace.shown_plan, workspace.shown_face) if planned else (None, None)
         key = case, plan, face, level
-        if workspace.derived.is_sawn:
+        if self._slices.moving.isActive():
+            self.outlines = workspace.cache.peek(name, key) or []
+        elif workspace.derived.is_sawn:
             self.outlines = (
                 workspace.cache.get(name, key, lambda _: outlines(case, scanned, plan, face, name, level)) or []
             )
@@ -113,10 +123,13 @@ class SlicePane(FlatView):
         if scans_of(case):
             # Finer than half a voxel there is nothing more to see.
             step = max(1 / (self.scale * self.devicePixelRatioF()), self.voxel / 2, FINEST_MM)
+            step *= COARSER_IN_MOTION if self._slices.moving.isActive() else 1
             columns, rows = np.ceil(self._size / self.scale / step).astype(int).tolist()
-            values = slice_values(case, self.plane, self._in_head(self.middle), step, (rows, columns))
-            corner = self.middle - step * np.array([columns, rows]) / 2
-            self.draw_image(painter, image_of(self._slices.window.grey(values)), corner, step)
+            key = case, self._slices.window, self.level, *self.middle, step, rows, columns
+            if key != self.picture[0]:
+                values = slice_values(case, self.plane, self._in_head(self.middle), step, (rows, columns))
+                self.picture = key, image_of(self._slices.window.grey(values))
+            self.draw_image(painter, self.picture[1], self.middle - step * np.array([columns, rows]) / 2, step)
         for colour, path in self.outlines:
             self.draw_path(painter, path, colour, 2.0 if colour is CUT else 1.0)
         self.draw_cross(painter, self.plane.axes @ self._slices.point)
