@@ -22,6 +22,9 @@ from jawplan.osteotomy.placement.frames import (
 from jawplan.osteotomy.sparing import canal_points, check_bone_at, clear_of, root_points
 
 WEDGE_MM, LEAST_BORDER_MM = 4.0, 4.0
+TILTS_DEGREES, ENOUGH_MM = (4, -4, 8, -8, 12, -12), 1.0
+STEEPEST_DEGREES = 33.0
+"""To the occlusal plane. A steeper cut opens a gap as the chin comes forward."""
 
 
 def genioplasty(anatomy: Anatomy) -> Cut:
@@ -40,9 +43,17 @@ def genioplasty(anatomy: Anatomy) -> Cut:
     across = exits[0] - exits[1]
     blade = Blade.at("level", (front + back) / 2, np.cross(back - front, across), across, (30, 21))
     spared = np.r_[root_points(anatomy, "lower"), canal_points(anatomy, with_margins=False)]
-    blade = clear_of(blade, transform_points(np.linalg.inv(frame), spared), 1)
+    spared = transform_points(np.linalg.inv(frame), spared)
+    # Long canines push the cut down; a steeper one passes under them and still comes out above pogonion.
+    tilted = (blade.moved(tilt=tilt) for tilt in TILTS_DEGREES)
+    tries = [blade, *(each for each in tilted if _slope(blade) < _slope(each) < STEEPEST_DEGREES)]
+    blade = max((clear_of(each, spared, 1) for each in tries), key=lambda each: min(each.height(front), -ENOUGH_MM))
     limit = Blade.at("back", front + 42 * BACK, -BACK, UP, (0, 0))
     return Cut("chin", "chin", "mandible", placed(frame, blade), placed(frame, limit))
+
+
+def _slope(blade: Blade) -> float:
+    return float(np.degrees(np.arcsin(-blade.normal[1])))
 
 
 def chin_wedge(anatomy: Anatomy) -> Cut:

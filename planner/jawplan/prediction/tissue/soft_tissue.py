@@ -178,10 +178,13 @@ class SoftTissue:
         # The lower lip's rim stands clear of its own teeth, on the edge of the upper ones.
         height = self.lips.height(boundary.samples.points)
         strength = np.where(boundary.sliding & boundary.lower, smoothstep(-height, *LOWER_LIP_RIM_MM), 1.0)
+        carrier = plan.landmark_segments["Pog"]
+        chin = plan.segments.index(carrier) - 1 if not plan.roles[carrier].bears_teeth else None
         for side in (~boundary.lower, boundary.lower):
             for index in np.unique(segment[side]):
                 own, others = side & (segment == index), side & (segment != index)
-                if others.any():
+                # A chin is left on its pedicle of soft tissue, right up to the cut.
+                if others.any() and index != chin:
                     # With the normals in the distance, the far side of a thin plate does not count as near.
                     gap, _ = Matcher(boundary.samples[others]).match(
                         boundary.samples.points[own], boundary.samples.normals[own], 12
