@@ -1,3 +1,4 @@
+import gc
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -20,11 +21,9 @@ settings.load_profile("seeded")
 REAL_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
-def pytest_configure():
-    """Each test process keeps to one core, or its libraries' idle threads would spin on the other's."""
-    if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
-        cores = sorted(os.sched_getaffinity(0))
-        os.sched_setaffinity(0, cores[int(worker.removeprefix("gw")) % 2 :: 2] or cores)
+def pytest_collection_finish():
+    """The libraries' millions of objects stay for good, so the garbage collector need not walk them again."""
+    gc.freeze()
 
 
 @pytest.hookimpl(tryfirst=True)
