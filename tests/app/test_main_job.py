@@ -13,8 +13,15 @@ from jawplan.geometry.transforms import transform_points
 from jawplan.head.movement import Movement
 from jawplan_app.state.display import Step
 from jawplan_app.window.dialogs.meshes import MeshesDialog
+from jawplan_app.window.saving import Saving
 from tests.app.surgeon import CONTROL
 from tests.shapes import assert_same_case, gaps, random_pose
+
+
+@pytest.fixture(autouse=True)
+def no_recovery_copies(monkeypatch):
+    """They take seconds for so large a case, and have tests of their own."""
+    monkeypatch.setattr(Saving, "_autosave", lambda *_: None)
 
 
 def press(surgeon, text):
