@@ -211,3 +211,14 @@ def test_a_plan_is_reset_the_manual_opens_and_cases_are_remembered_only_on_reque
     assert RecentCases(workspace).paths == [demo_file]
     surgeon.menu("Mouse and keys")
     assert "Ctrl+Z" in surgeon.window.findChild(Manual).page.toPlainText()
+
+
+def test_a_norm_set_is_chosen_and_the_asymmetry_is_mapped(on_demo):
+    surgeon, workspace = on_demo, on_demo.workspace
+    surgeon.go_to(Step.ORIENT)
+    surgeon.choose(surgeon.panel.norms, "Steiner")
+    assert next(row for row in surgeon.panel.table.rows if row[0] == "Interincisal angle")[-1] == "131"
+    surgeon.go_to(Step.FACE)
+    workspace.show(skin=Skin.ASYMMETRY)
+    surgeon.settle()
+    assert surgeon.view.overlay.notes.legend.ends == ("flatter", "fuller")
